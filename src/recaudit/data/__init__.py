@@ -1,0 +1,34 @@
+"""Ids, interactions, lists, evidence and the protocols that the other packages meet on."""
+
+from recaudit.data.arrays import Codes, Flags, Floats, Offsets
+from recaudit.data.evidence import Evidence, Knowledge, ShadowExamples
+from recaudit.data.interactions import Interactions
+from recaudit.data.item_vectors import ItemVectors
+from recaudit.data.lists import ItemLists
+from recaudit.data.protocols import Attack, Recommender, Storable, Target
+from recaudit.data.queries import Answers, Outcome, Prober, Queries
+from recaudit.data.source import Source
+from recaudit.data.vocabulary import Vocabulary
+
+__all__ = [
+    "Answers",
+    "Attack",
+    "Codes",
+    "Evidence",
+    "Flags",
+    "Floats",
+    "Interactions",
+    "ItemLists",
+    "ItemVectors",
+    "Knowledge",
+    "Offsets",
+    "Outcome",
+    "Prober",
+    "Queries",
+    "Recommender",
+    "ShadowExamples",
+    "Source",
+    "Storable",
+    "Target",
+    "Vocabulary",
+]

@@ -1,0 +1,64 @@
+"""Item lists together with the ids that their rows and codes stand for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from recaudit.data.arrays import Codes, Floats
+from recaudit.data.lists import ItemLists
+from recaudit.data.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    """Histories or recommendations: row ``r`` of ``lists`` belongs to the user with code ``r``."""
+
+    users: Vocabulary
+    items: Vocabulary
+    lists: ItemLists
+    ordered: bool = True
+    """False for histories without a time or position, whose rows are in item order."""
+    first_seen: Floats | None = None
+    """Each user's earliest time in Unix seconds, where the data has timestamps."""
+
+    def take(self, users: Codes) -> Interactions:
+        """Only these users, in vocabulary order, with the same item vocabulary."""
+        rows = np.unique(users)
+        return replace(
+            self,
+            users=self.users.subset(rows),
+            lists=self.lists.take(rows),
+            first_seen=None if self.first_seen is None else self.first_seen[rows],
+        )
+
+    def aligned(self, users: Vocabulary, items: Vocabulary) -> ItemLists:
+        """One row for each of ``users``, empty where absent here, coded by ``items``."""
+        lists = self.lists
+        if not users.labels.equals(self.users.labels):
+            lists = lists.take(self.users.codes(users.labels))
+        if items is not self.items:
+            lists = lists.recode(items.codes(self.items.labels), len(items))
+        return lists
+
+    def history_frame(self) -> pl.DataFrame:
+        """``user_id``, ``item_id`` and, if there is an order, ``position`` from 0."""
+        pairs = self._pairs()
+        return pairs.with_columns(position=self.lists.positions) if self.ordered else pairs
+
+    def list_frame(self) -> pl.DataFrame:
+        """``user_id``, ``item_id``, ``rank`` from 1 and any ``score``.
+
+        A user with an empty list keeps one row with no item: a refusal is evidence.
+        """
+        frame = self._pairs().with_columns(rank=self.lists.positions + 1)
+        if self.lists.scores is not None:
+            frame = frame.with_columns(score=pl.Series(self.lists.scores, nan_to_null=True))
+        refused = pl.DataFrame({"user_id": self.users.ids(np.flatnonzero(self.lists.lengths == 0))})
+        return pl.concat([frame, refused], how="diagonal")
+
+    def _pairs(self) -> pl.DataFrame:
+        users, items = self.users.ids(self.lists.owners), self.items.ids(self.lists.items)
+        return pl.DataFrame({"user_id": users, "item_id": items})

@@ -1,0 +1,166 @@
+"""Ragged rows of item codes: histories in time order, or recommendations in rank order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from recaudit.data.arrays import Codes, Flags, Floats, Offsets
+from recaudit.kernels import kernel, over_rows
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class ItemLists:
+    """Row ``r`` holds ``items[offsets[r]:offsets[r + 1]]``. An *entry* is one item of one row."""
+
+    offsets: Offsets
+    items: Codes
+    n_items: int
+    """The size of the catalogue that the codes index."""
+    scores: Floats | None = None
+    """The recommender's own score for each entry, where it gave one."""
+
+    @classmethod
+    def from_lengths(
+        cls, lengths: Codes, items: Codes, n_items: int, scores: Floats | None = None
+    ) -> ItemLists:
+        offsets = np.zeros(len(lengths) + 1, np.int64)
+        np.cumsum(lengths, out=offsets[1:])
+        # One array type, so that each kernel is compiled once.
+        return cls(offsets, np.require(items, np.int32, ["C", "W"]), n_items, scores)
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Sequence[int] | Codes], n_items: int) -> ItemLists:
+        lengths = np.array([len(row) for row in rows], np.int64)
+        return cls.from_lengths(lengths, np.concatenate([np.empty(0, np.int32), *rows]), n_items)
+
+    @classmethod
+    def empty(cls, rows: int, n_items: int) -> ItemLists:
+        return cls.from_lengths(np.zeros(rows, np.int64), np.empty(0, np.int32), n_items)
+
+    @classmethod
+    def concat(cls, parts: Sequence[ItemLists]) -> ItemLists:
+        """The rows of each part in turn. Entries of a part without scores score NaN."""
+        scores = None
+        if any(part.scores is not None for part in parts):
+            scores = np.concatenate(
+                [np.full(len(p.items), np.nan) if p.scores is None else p.scores for p in parts]
+            )
+        lengths = np.concatenate([part.lengths for part in parts])
+        items = np.concatenate([part.items for part in parts])
+        return cls.from_lengths(lengths, items, parts[0].n_items, scores)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> Codes:
+        return self.items[self.offsets[row] : self.offsets[row + 1]]
+
+    @property
+    def lengths(self) -> Offsets:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Codes:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @property
+    def positions(self) -> Codes:
+        """The place of each entry in its row, from 0."""
+        return np.arange(len(self.items)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    def take(self, rows: Codes) -> ItemLists:
+        """The given rows, in the given order; -1 gives an empty row."""
+        lengths = np.append(self.lengths, 0)[rows]
+        shifts = self.offsets[rows] - (np.cumsum(lengths) - lengths)
+        return self._select(lengths, np.arange(lengths.sum()) + np.repeat(shifts, lengths))
+
+    def keep(self, entries: Flags) -> ItemLists:
+        """The same rows, with only the flagged entries."""
+        if entries.all():
+            return self
+        return self._select(self.sums(entries).astype(np.int64), entries)
+
+    def head(self, n: int) -> ItemLists:
+        return self if self.lengths.max(initial=0) <= n else self.keep(self.positions < n)
+
+    def distinct(self) -> ItemLists:
+        """Each row with only the first appearance of each item."""
+        return self.keep(self.find(self) == self.positions)
+
+    def sorted_by(self, keys: Codes | Floats) -> ItemLists:
+        """Each row in ascending order of a key for each entry; ties keep their order."""
+        return self._select(self.lengths, np.lexsort((keys, self.owners)))
+
+    def recode(self, codes: Codes, n_items: int) -> ItemLists:
+        """The same lists in another catalogue; items whose new code is -1 are left out."""
+        items = codes.astype(np.int32, copy=False)[self.items]
+        return replace(self, items=items, n_items=n_items).keep(items >= 0)
+
+    def find(self, other: ItemLists) -> Codes:
+        """For each entry of ``other``, its first position in the same row here, or -1."""
+        found = np.empty(len(other.items), np.int32)
+        arguments = self.offsets, self.items, other.offsets, other.items, self.n_items, found
+        over_rows(_find, len(self), *arguments)
+        return found
+
+    def sums(self, values: Floats | Flags | Codes) -> Floats:
+        """The total of a value for each entry, row by row."""
+        totals = np.zeros(len(self))
+        filled = self.lengths > 0
+        totals[filled] = np.add.reduceat(values, self.offsets[:-1][filled], dtype=np.float64)
+        return totals
+
+    def means(self, values: Floats | Flags | Codes) -> Floats:
+        """The mean of a value for each entry, row by row; NaN for an empty row."""
+        with np.errstate(invalid="ignore"):
+            return self.sums(values) / self.lengths
+
+    def item_counts(self) -> Codes:
+        return np.bincount(self.items, minlength=self.n_items)
+
+    def most_common(self, n: int) -> Codes:
+        """The ``n`` items in the most rows, most first; ties go to the lower code."""
+        counts = self.item_counts()
+        return np.argsort(-counts, kind="stable")[: min(n, np.count_nonzero(counts))]
+
+    def matrix(self) -> csr_array:
+        """Rows by items, with a 1 for each entry."""
+        from scipy.sparse import csr_array
+
+        ones = np.ones(len(self.items), np.float32)
+        # Copies, because SciPy may sort indices in place and order matters here.
+        parts = ones, self.items.copy(), self.offsets.astype(np.int32)
+        return csr_array(parts, shape=(len(self), self.n_items))
+
+    def _select(self, lengths: Codes, entries: Codes | Flags) -> ItemLists:
+        scores = None if self.scores is None else self.scores[entries]
+        return self.from_lengths(lengths, self.items[entries], self.n_items, scores)
+
+
+@kernel
+def _find(
+    start: int,
+    stop: int,
+    offsets: Offsets,
+    items: Codes,
+    sought_offsets: Offsets,
+    sought: Codes,
+    n_items: int,
+    found: Codes,
+) -> None:
+    position = np.zeros(n_items, np.int32)
+    for row in range(start, stop):
+        for entry in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
+            position[items[entry]] = entry - offsets[row] + 1
+        for entry in range(sought_offsets[row], sought_offsets[row + 1]):
+            found[entry] = position[sought[entry]] - 1
+        for entry in range(offsets[row], offsets[row + 1]):
+            position[items[entry]] = 0
