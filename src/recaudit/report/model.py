@@ -1,11 +1,18 @@
 """A finished audit: the assessment, and what it was made from."""
 
-from typing import Literal
+import html
+from os import PathLike
+from pathlib import Path
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
+from recaudit import tables
 from recaudit.auditing.results import Assessment, Rate, Result
 from recaudit.data import Source
+from recaudit.errors import InputError
+from recaudit.report.summary import markdown
+from recaudit.report.wording import verdict_with_scope
 
 
 class Quality(Result):
@@ -37,3 +44,60 @@ class Report(Assessment):
     """By role, such as ``histories``."""
     settings: dict[str, str | int | float | bool | None] = Field(default_factory=dict)
     versions: dict[str, str] = Field(default_factory=dict)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a report.json, or the one in a folder."""
+        file = Path(path, "report.json") if Path(path).is_dir() else Path(path)
+        try:
+            return cls.model_validate_json(file.read_bytes())
+        except OSError as error:
+            raise InputError(f"{file}: {error.strerror}. Check the path.") from None
+        except ValidationError as error:
+            raise InputError(f"{file}: {_why_unreadable(error)}") from None
+
+    def save(self, out: str | PathLike[str]) -> None:
+        """Write report.json and report.html into a folder, both or neither."""
+        with tables.staged(out) as folder:
+            self.write_into(folder)
+
+    def write_into(self, folder: Path) -> None:
+        """As ``save``, for a caller that has already staged the folder."""
+        (folder / "report.json").write_bytes(self.to_json().encode())
+        (folder / "report.html").write_bytes(self.to_html().encode())
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2) + "\n"
+
+    def to_html(self) -> str:
+        """One page that needs no other file, no network and no script."""
+        from recaudit.report.audit_page import audit_page
+
+        return audit_page(self)
+
+    def to_markdown(self) -> str:
+        """A short summary for a pull request."""
+        return markdown(self)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and the notebook's apart.
+        return (
+            f'<iframe sandbox title="Membership audit" srcdoc="{html.escape(self.to_html())}" '
+            'style="width: 100%; height: 720px; border: 0"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        return f"<Report on {self.label!r}: {verdict_with_scope(self.verdict, self.scope)}>"
+
+    __str__ = __repr__
+
+
+def _why_unreadable(error: ValidationError) -> str:
+    problems = error.errors()
+    for problem in problems:
+        version = problem["input"]
+        if problem["loc"] == ("schema_version",) and isinstance(version, int) and version > 1:
+            return f"this report has schema version {version}. Upgrade recaudit to read it."
+    field = ".".join(map(str, problems[0]["loc"]))
+    cause = f"{field!r}: {problems[0]['msg']}" if field else problems[0]["msg"]
+    return f"this is not a whole recaudit report ({cause}). Run the audit again."

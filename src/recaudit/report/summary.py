@@ -1,0 +1,103 @@
+"""The report in a few lines, for a terminal or a pull request."""
+
+import re
+from typing import TYPE_CHECKING
+
+from recaudit.auditing.results import AttackResult, Finding
+from recaudit.report.numbers import decimal, exact_percent, percent, percent_range, whole
+from recaudit.report.wording import word
+
+if TYPE_CHECKING:
+    from recaudit.report.model import Report
+
+
+def summary_lines(report: "Report") -> list[str]:
+    """Unwrapped lines of plain text."""
+    words = word(report)
+    rows = [[_one_line(cell) for cell in row] for row in _attack_rows(report)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        f"{report.label}: {words.heading}",
+        words.answer,
+        words.evidence,
+        words.judged,
+        *([words.untried] if words.untried else []),
+        "",
+        *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
+        "",
+        *map(_finding, report.findings),
+        *([f"Deletion check: {words.deletion}"] if words.deletion else []),
+        *([words.no_proof] if report.verdict == "pass" else []),
+    ]
+    return [_one_line(line) for line in (lines if lines[-1] else lines[:-1])]
+
+
+def markdown(report: "Report") -> str:
+    words = word(report)
+    header, *rows = _attack_rows(report)
+    table = [
+        _table_row(header),
+        "| --- | --- | --- |",
+        *(_table_row([_code(name), *figures]) for name, *figures in rows),
+    ]
+    findings = [
+        f"- {_text(_finding(finding))}" + (f" **Fix:** {_text(finding.fix)}" if finding.fix else "")
+        for finding in report.findings
+    ]
+    blocks = [
+        f"### Membership audit of {_code(report.label)}: {words.heading}",
+        f"**{words.answer}** {_text(words.evidence)} {words.judged}",
+        words.untried and f"> {words.untried}",
+        "\n".join(table),
+        "\n".join(findings),
+        words.deletion and f"**Deletion check:** {_text(words.deletion)}",
+        f"{words.attacker_holds} {words.no_proof}",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _attack_rows(report: "Report") -> list[list[str]]:
+    header = ["Attack", "AUC", f"TPR at {exact_percent(report.worst.fpr)} FPR"]
+    return [
+        header,
+        *(
+            [name, decimal(attack.auc.value), _tpr(attack, report)]
+            for name, attack in report.attacks.items()
+        ),
+    ]
+
+
+def _tpr(attack: AttackResult, report: "Report") -> str:
+    rate = next((rate for rate in attack.tpr_at_fpr if rate.fpr == report.worst.fpr), None)
+    if rate is None:
+        return "not measured"
+    if rate.value is None:
+        needed = rate.non_members_needed
+        return "too few users" + (f" (needs {whole(needed)} non-members)" if needed else "")
+    return f"{percent(rate.value, report.max_tpr)} ({percent_range(rate, report.max_tpr)})"
+
+
+def _finding(finding: Finding) -> str:
+    return f"{finding.kind.capitalize()} ({finding.code}): {finding.message}"
+
+
+def _one_line(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _table_row(cells: list[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def _code(text: str) -> str:
+    """A code span, in which GitHub makes no links, mentions or emoji either."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {_one_line(text)} {fence}"
+
+
+def _text(text: str) -> str:
+    """Prose in which any word that could be markup, a link or a mention is set as code."""
+    return " ".join(
+        _code(part) if re.search(r"[\\`*_\[\]<>|~&$@#]|:\S|www\.", part, re.IGNORECASE) else part
+        for part in _one_line(text).split()
+    )
