@@ -1,0 +1,1 @@
+"""One file an attack. None of them sees who is a member."""

@@ -1,0 +1,32 @@
+"""Exact (Clopper-Pearson) bounds on a proportion. Counts may be fractional."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+ONE_SIDED_ERROR = 0.025
+"""The chance that one end of a 95% interval is wrong."""
+
+
+class Bounded(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def at_least(hits: ArrayLike, trials: float, error: float) -> NDArray[np.float64]:
+    """A lower bound on the rate that is wrong with probability at most ``error``."""
+    from scipy.special import betaincinv
+
+    counts = np.asarray(hits, np.float64)
+    return np.where(counts > 0, betaincinv(counts, trials - counts + 1, error), 0.0)
+
+
+def at_most(hits: ArrayLike, trials: float, error: float) -> NDArray[np.float64]:
+    return 1 - at_least(trials - np.asarray(hits, np.float64), trials, error)
+
+
+def proportion(hits: float, trials: float) -> Bounded:
+    low, high = at_least(hits, trials, ONE_SIDED_ERROR), at_most(hits, trials, ONE_SIDED_ERROR)
+    return Bounded(hits / trials, float(low), float(high))
