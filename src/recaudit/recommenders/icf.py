@@ -1,0 +1,60 @@
+"""Item-based collaborative filtering (Sarwar et al., 2001)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recaudit.data import Codes, Floats, ItemLists
+from recaudit.errors import InputError
+from recaudit.recommenders.selection import best_of_sums
+
+
+class ItemCF:
+    """Each history item adds its cosine similarity to the scores of its nearest neighbours.
+
+    An item is not its own neighbour, and equally similar items are taken in code order.
+    """
+
+    similar: ItemLists
+
+    def __init__(self, neighbours: int = 100) -> None:
+        if neighbours < 1:
+            raise InputError(f"ICF cannot work with {neighbours} neighbours. Give at least 1.")
+        self.neighbours = neighbours
+
+    def fit(self, histories: ItemLists, *, seed: int = 0) -> None:
+        n_items = histories.n_items
+        columns = histories.matrix().tocsc()
+        counts = np.diff(columns.indptr)
+        users_of_items = ItemLists.from_lengths(counts, columns.indices, len(histories))
+        themselves = ItemLists.from_lengths(np.ones(n_items, np.int64), np.arange(n_items), n_items)
+        scales = 1 / np.sqrt(np.maximum(counts, 1))
+        self.similar = best_of_sums(
+            users_of_items,
+            ItemLists(histories.offsets, histories.items, n_items),
+            self.neighbours,
+            excluded=themselves,
+            row_scales=scales,
+            item_scales=scales,
+        )
+
+    def score(self, histories: ItemLists, users: Codes | None) -> Floats:
+        similarities = self.similar.matrix()
+        similarities.data = np.array(self.similar.scores, np.float64)
+        totals = (histories.matrix() @ similarities).toarray()
+        return np.where(totals > 0, totals, -np.inf).astype(np.float32)
+
+    def weights(self) -> dict[str, NDArray[Any]]:
+        return {
+            "lengths": self.similar.lengths,
+            "items": self.similar.items,
+            "similarities": np.asarray(self.similar.scores),
+        }
+
+    def load_weights(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        lengths = weights["lengths"]
+        self.similar = ItemLists.from_lengths(
+            lengths, weights["items"], len(lengths), weights["similarities"]
+        )

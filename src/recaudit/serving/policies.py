@@ -1,0 +1,197 @@
+"""What a recommender shows to people whom it was not trained on."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from recaudit.data import Interactions, ItemLists, Queries
+from recaudit.errors import InputError
+from recaudit.recommenders.ranking import popular
+from recaudit.recommenders.selection import best_of_sums
+from recaudit.serving.draws import account_keys, distinct_draws
+
+Policy = Callable[[Queries, int, int], ItemLists]
+"""From newcomers' queries, ``n`` and a number of spare items, to lists of ``n`` plus the spares."""
+
+
+@dataclass(frozen=True, eq=False)
+class Audience:
+    """What a policy may learn from: the members, and nobody else."""
+
+    members: Interactions
+    seed: int = 0
+    attributes: pl.DataFrame | None = None
+    """Text columns, with ``user_id``."""
+
+    def popular(self, rows: int, n: int) -> ItemLists:
+        training = self.members.lists
+        return popular(training, ItemLists.empty(rows, training.n_items), n, keep_seen=True)
+
+    def topped_up(self, lists: ItemLists, n: int) -> ItemLists:
+        """Short lists continued with popular items."""
+        return _joined(lists, self.popular(len(lists), n)).distinct().head(n)
+
+
+def _popular(audience: Audience) -> Policy:
+    return lambda queries, n, spare: audience.popular(len(queries), n + spare)
+
+
+def _randomised(audience: Audience, ratio: float) -> Policy:
+    """Popularity randomisation (Zhang et al., 2021): a uniform draw from the top ``n / ratio``."""
+    training = audience.members.lists
+
+    def lists(queries: Queries, n: int, spare: int) -> ItemLists:
+        pool = training.most_common(round(min(n / ratio, training.n_items)))
+        keys = account_keys(queries.user_ids, audience.seed)
+        return distinct_draws(keys, len(pool), n + spare).recode(pool, training.n_items)
+
+    return lists
+
+
+def _mixed(audience: Audience, share: float) -> Policy:
+    """The popular list, with a share of its places given to random items from outside it."""
+    training = audience.members.lists
+    ranked = training.most_common(training.n_items)
+
+    def lists(queries: Queries, n: int, spare: int) -> ItemLists:
+        shown, others = ranked[: n + spare], ranked[n + spare :]
+        count = min(round(share * len(shown)), len(others))
+        keys = account_keys(queries.user_ids, audience.seed)
+        places = distinct_draws(keys, len(shown), count)
+        mixed = audience.popular(len(queries), len(shown))
+        random_items = others[distinct_draws(keys, len(others), count, stream=1).items]
+        mixed.items[mixed.offsets[places.owners] + places.items] = random_items
+        return mixed
+
+    return lists
+
+
+def _attributes(audience: Audience, smallest_segment: float) -> Policy:
+    """Items by their share of the members who have each of the account's attribute values."""
+    if audience.attributes is None:
+        raise InputError("The newcomer policy 'attributes' needs them. Give --attributes FILE.")
+    members = audience.members
+    described = audience.attributes.drop("user_id")
+    rows = pl.Series(members.users.codes(audience.attributes["user_id"]))
+    segments = (
+        _long(described, rows)
+        .filter(pl.col("row") >= 0)
+        .group_by("variable", "value")
+        .agg(pl.col("row").unique())
+        .filter(pl.col("row").list.len() >= smallest_segment)
+        .sort("variable", "value")
+        .with_row_index("segment")
+    )
+    people = _ragged(segments["row"], len(members.users))
+    shares = best_of_sums(people, members.lists, len(members.items), row_scales=1 / people.lengths)
+
+    def lists(queries: Queries, n: int, spare: int) -> ItemLists:
+        own = ItemLists.empty(len(queries), len(segments))
+        if queries.attributes is not None:
+            found = (
+                _long(queries.attributes, pl.Series(np.arange(len(queries))))
+                .join(segments.drop("row"), on=["variable", "value"])
+                .sort("row", "segment")
+            )
+            lengths = np.bincount(found["row"].to_numpy(), minlength=len(queries))
+            own = ItemLists.from_lengths(lengths, found["segment"].to_numpy(), len(segments))
+        return audience.topped_up(best_of_sums(own, shares, n + spare), n + spare)
+
+    return lists
+
+
+def _friends(audience: Audience) -> Policy:
+    """Items by how many of the account's friends among the members have them."""
+    members = audience.members
+    counts = members.lists.item_counts()
+    # Too small to outweigh one more friend, so popularity only breaks ties.
+    tie_breaks = 1 + counts / (counts.max(initial=0) + 1) / 1024
+
+    def lists(queries: Queries, n: int, spare: int) -> ItemLists:
+        friends = ItemLists.empty(len(queries), len(members.users))
+        if queries.friends is not None:
+            lengths = queries.friends.list.len().fill_null(0).to_numpy()
+            named = queries.friends.filter(lengths > 0).explode()
+            friends = ItemLists.from_lengths(lengths, members.users.codes(named), friends.n_items)
+            friends = friends.keep(friends.items >= 0).distinct()
+        liked = best_of_sums(friends, members.lists, n + spare, item_scales=tie_breaks)
+        return audience.topped_up(liked, n + spare)
+
+    return lists
+
+
+@dataclass(frozen=True)
+class _Kind:
+    make: Callable[..., Policy | None]
+    default: float | None = None
+    """The value of its parameter, if it has one."""
+    highest: float = 1.0
+
+
+POLICIES = {
+    "popular": _Kind(_popular),
+    "randomised": _Kind(_randomised, 0.1),
+    "mixed": _Kind(_mixed, 0.5),
+    "attributes": _Kind(_attributes, 20, math.inf),
+    "friends": _Kind(_friends),
+    "history": _Kind(lambda audience: None),
+}
+
+
+def parse_policy(text: str) -> tuple[str, list[float]]:
+    """The name in ``name`` or ``name:value``, and the policy's parameter if it has one."""
+    name, colon, written = text.partition(":")
+    if name not in POLICIES:
+        raise InputError(
+            f"There is no newcomer policy {name!r}. Choose from {', '.join(POLICIES)}."
+        )
+    kind = POLICIES[name]
+    if kind.default is None:
+        if colon:
+            raise InputError(f"The newcomer policy {name!r} has no parameter. Give its name alone.")
+        return name, []
+    try:
+        value = float(written) if colon else kind.default
+    except ValueError:
+        value = math.nan
+    if not 0 < value <= kind.highest:
+        limit = f" and at most {kind.highest:g}" if kind.highest < math.inf else ""
+        raise InputError(
+            f"The newcomer policy {text!r} needs a number above 0{limit}. "
+            f"Write it as in {name}:{kind.default:g}."
+        )
+    return name, [value]
+
+
+def newcomer_policy(text: str, audience: Audience) -> Policy | None:
+    """The policy that ``text`` names; ``None`` for ``history``, where the model itself answers."""
+    name, parameters = parse_policy(text)
+    return POLICIES[name].make(audience, *parameters)
+
+
+def _long(attributes: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    """``row``, ``variable`` and ``value`` for each value that is not null."""
+    columns = [
+        pl.DataFrame({"row": rows, "value": column.cast(pl.String)}).with_columns(
+            variable=pl.lit(column.name)
+        )
+        for column in attributes
+    ]
+    return pl.concat(columns).drop_nulls()
+
+
+def _ragged(column: pl.Series, n_items: int) -> ItemLists:
+    codes = column.explode().drop_nulls().to_numpy()
+    return ItemLists.from_lengths(column.list.len().to_numpy(), codes, n_items)
+
+
+def _joined(first: ItemLists, second: ItemLists) -> ItemLists:
+    """Each row of ``first`` followed by the same row of ``second``, without scores."""
+    turns = np.arange(2 * len(first)).reshape(2, -1).T.ravel()
+    items = ItemLists.concat([replace(first, scores=None), second]).take(turns).items
+    return ItemLists.from_lengths(first.lengths + second.lengths, items, first.n_items)
