@@ -1,0 +1,16 @@
+"""Ways to ask a recommender: a Python function, a library's model, or a server."""
+
+from recaudit.targets.fresh import fresh_ids
+from recaudit.targets.gathering import Gathered, gather
+from recaudit.targets.loading import TargetLike, as_target
+from recaudit.targets.probing import BudgetedProber, open_prober
+
+__all__ = [
+    "BudgetedProber",
+    "Gathered",
+    "TargetLike",
+    "as_target",
+    "fresh_ids",
+    "gather",
+    "open_prober",
+]

@@ -1,0 +1,146 @@
+"""One list for each user, and the lists of empty accounts to compare them with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from recaudit.data import (
+    Answers,
+    Codes,
+    Flags,
+    Interactions,
+    ItemLists,
+    Outcome,
+    Queries,
+    Target,
+    Vocabulary,
+)
+from recaudit.errors import InputError, RecauditError
+from recaudit.targets.fresh import fresh_ids, random_for
+
+FEW_ACCOUNTS = 8
+MANY_ACCOUNTS = 200
+_PILOT_USERS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered:
+    lists: Interactions
+    """A row for each user with a history; empty after a refusal or an outage."""
+    failed: Flags
+    """The users whose list, or whose twin's, was lost to an outage."""
+    cold_start: Interactions
+    """A row for each empty account; empty where it was refused."""
+    twins: Interactions | None
+    """For each user, the list of an empty account with the same attributes and friends."""
+
+
+def gather(
+    target: Target,
+    histories: Interactions,
+    *,
+    n: int,
+    seed: int,
+    attributes: pl.DataFrame | None = None,
+    friends: Interactions | None = None,
+) -> Gathered:
+    """Ask about every user in ``histories``, then about empty accounts."""
+    users, items = histories.users, histories.items
+    queries = Queries(
+        users.ids(),
+        histories.lists,
+        items,
+        None if attributes is None else _attributes_of(users, attributes),
+        None if friends is None else _friends_of(users, friends),
+    )
+    own = _ask_users(target, queries, n, seed)
+    failed = own.outcomes == Outcome.FAILED
+    twins = None
+    described = attributes is not None or friends is not None
+    if described and getattr(target, "takes_side_information", True):
+        ids, nothing = fresh_ids(users, len(users), seed, "twins"), _no_history(len(users), items)
+        answers = target.answer(replace(queries, user_ids=ids, histories=nothing), n)
+        failed |= answers.outcomes == Outcome.FAILED
+        twins = Interactions(users, answers.items, answers.lists.head(n))
+    lists = Interactions(users, own.items, own.lists.head(n))
+    return Gathered(lists, failed, _ask_empty_accounts(target, histories, n, seed), twins)
+
+
+def _ask_users(target: Target, queries: Queries, n: int, seed: int) -> Answers:
+    # In random order, so that a bad minute cannot fall on one group, and a pilot is fair.
+    order = random_for(seed, "order").permutation(len(queries))
+    parts = [target.answer(_take(queries, order[:_PILOT_USERS]), n)]
+    if not len(parts[0].lists.items):
+        if (parts[0].outcomes == Outcome.FAILED).all():
+            raise RecauditError("Every request to the target failed. Check that it is running.")
+        raise InputError(
+            f"The target gave no list to any of {len(parts[0].lists):,} users (it replied with "
+            f"{getattr(target, 'last_refusal', 'an empty list')}). Check that it is asked in the "
+            "way that it expects, and that it knows these ids, as text or as numbers."
+        )
+    if len(order) > _PILOT_USERS:
+        parts.append(target.answer(_take(queries, order[_PILOT_USERS:]), n))
+    answers, back = _joined(parts), np.argsort(order)
+    return Answers(answers.lists.take(back), answers.items, answers.outcomes[back])
+
+
+def _ask_empty_accounts(target: Target, histories: Interactions, n: int, seed: int) -> Interactions:
+    ids = fresh_ids(histories.users, MANY_ACCOUNTS, seed, "cold-start")
+    queries = Queries(ids, _no_history(len(ids), histories.items), histories.items)
+    answers = target.answer(_take(queries, np.arange(FEW_ACCOUNTS)), n)
+    if len({answers.lists[row].tobytes() for row in range(FEW_ACCOUNTS)}) > 1:
+        more = target.answer(_take(queries, np.arange(FEW_ACCOUNTS, MANY_ACCOUNTS)), n)
+        answers = _joined([answers, more])
+    heard = np.flatnonzero(answers.outcomes != Outcome.FAILED)
+    if not len(heard):
+        raise RecauditError(
+            "Every request for an empty account failed, without being refused. Check how the "
+            "target treats an id that it does not know."
+        )
+    accounts, codes = Vocabulary.encode(ids.gather(heard))
+    lists = answers.lists.take(heard[np.argsort(codes)]).head(n)
+    return Interactions(accounts, answers.items, lists)
+
+
+def _no_history(rows: int, items: Vocabulary) -> ItemLists:
+    return ItemLists.empty(rows, len(items))
+
+
+def _take(queries: Queries, rows: Codes) -> Queries:
+    return Queries(
+        queries.user_ids.gather(rows),
+        queries.histories.take(rows),
+        queries.items,
+        None if queries.attributes is None else queries.attributes[rows],
+        None if queries.friends is None else queries.friends.gather(rows),
+    )
+
+
+def _joined(parts: Sequence[Answers]) -> Answers:
+    items = parts[0].items.union(*(part.items for part in parts[1:]))
+    lists = ItemLists.concat([coded_by(items, part) for part in parts])
+    return Answers(lists, items, np.concatenate([part.outcomes for part in parts]))
+
+
+def coded_by(items: Vocabulary, answers: Answers) -> ItemLists:
+    """The answers' lists in another vocabulary, without the items that it lacks."""
+    if answers.items is items:
+        return answers.lists
+    return answers.lists.recode(items.codes(answers.items.labels), len(items))
+
+
+def _attributes_of(users: Vocabulary, attributes: pl.DataFrame) -> pl.DataFrame:
+    described = attributes.unique("user_id", keep="first")
+    rows = users.labels.rename("user_id").to_frame()
+    return rows.join(described, on="user_id", how="left", maintain_order="left").drop("user_id")
+
+
+def _friends_of(users: Vocabulary, friends: Interactions) -> pl.Series:
+    everyone = users.union(friends.items)
+    lists = friends.aligned(users, everyone)
+    pairs = pl.DataFrame({"row": lists.owners, "friends": everyone.ids(lists.items)})
+    rows = pl.DataFrame({"row": np.arange(len(users), dtype=np.int32)})
+    grouped = rows.join(pairs.group_by("row").agg("friends"), "row", "left", maintain_order="left")
+    return grouped["friends"].fill_null([])

@@ -1,0 +1,82 @@
+"""Batches as plain Python rows, for targets that are asked one query at a time."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from recaudit.data import Answers, ItemLists, Outcome, Queries, Vocabulary
+
+Id = int | str
+
+
+class Query(NamedTuple):
+    user_id: Id
+    history: list[Id]
+    n: int
+    attributes: dict[str, str | None]
+    friends: list[Id]
+
+
+class Reply(NamedTuple):
+    outcome: Outcome
+    items: Sequence[Id] = ()
+    scores: Sequence[float] | None = None
+
+
+REFUSAL = Reply(Outcome.REFUSED)
+OUTAGE = Reply(Outcome.FAILED)
+
+
+def each_query(queries: Queries, n: int) -> Iterator[Query]:
+    item_ids = np.array(queries.items.ids().to_list(), object)
+    attributes = repeat({}) if queries.attributes is None else queries.attributes.to_dicts()
+    friends = repeat([]) if queries.friends is None else queries.friends.to_list()
+    for row, (user, facts, known) in enumerate(
+        zip(queries.user_ids, attributes, friends, strict=False)
+    ):
+        yield Query(user, item_ids[queries.histories[row]].tolist(), n, {**facts}, [*known])
+
+
+def reply_of(items: list[Any], scores: list[Any] | None, n: int) -> Reply:
+    """The first ``n`` items as a reply. Raises ``TypeError`` unless they are ids with scores."""
+    if not items:
+        return REFUSAL
+    if scores is not None and len(scores) != len(items):
+        raise TypeError("there is not one score for each item")
+    items = items[:n]
+    if not set(map(type, items)) <= {int, str}:
+        items = [_plain_id(item) for item in items]
+    try:
+        return Reply(Outcome.ANSWERED, items, None if scores is None else [*map(float, scores[:n])])
+    except (TypeError, ValueError, OverflowError):
+        raise TypeError("a score is not a number") from None
+
+
+def answers_of(replies: Sequence[Reply]) -> Answers:
+    entries = list(chain.from_iterable(reply.items for reply in replies))
+    try:
+        ids = pl.Series(entries, dtype=pl.Int64)
+    except (TypeError, OverflowError):
+        ids = pl.Series(list(map(str, entries)), dtype=pl.String).str.strip_chars()
+    items, codes = Vocabulary.encode(ids)
+    scores = None
+    if any(reply.scores is not None for reply in replies):
+        rows = (reply.scores or [np.nan] * len(reply.items) for reply in replies)
+        scores = np.fromiter(chain.from_iterable(rows), np.float64)
+        scores[np.isinf(scores)] = np.nan
+    lengths = np.array([len(reply.items) for reply in replies], np.int64)
+    lists = ItemLists.from_lengths(lengths, codes, len(items), scores).distinct()
+    return Answers(lists, items, np.array([reply.outcome for reply in replies], np.int8))
+
+
+def _plain_id(item: object) -> Id:
+    if isinstance(item, str):
+        return str(item)
+    if isinstance(item, int | np.integer) and not isinstance(item, bool):
+        return int(item)
+    if isinstance(item, float | np.floating) and float(item).is_integer():
+        return int(item)
+    raise TypeError(f"a {type(item).__name__} stands where an item id should")
