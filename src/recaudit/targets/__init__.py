@@ -4,6 +4,7 @@ from recaudit.targets.fresh import fresh_ids
 from recaudit.targets.gathering import Gathered, gather
 from recaudit.targets.loading import TargetLike, as_target
 from recaudit.targets.probing import BudgetedProber, open_prober
+from recaudit.targets.resuming import resumable
 
 __all__ = [
     "BudgetedProber",
@@ -13,4 +14,5 @@ __all__ = [
     "fresh_ids",
     "gather",
     "open_prober",
+    "resumable",
 ]

@@ -55,17 +55,25 @@ def gather(
         None if attributes is None else _attributes_of(users, attributes),
         None if friends is None else _friends_of(users, friends),
     )
+    described = attributes is not None or friends is not None
+    with_twins = described and getattr(target, "takes_side_information", True)
+    announce(target, len(users) * (2 if with_twins else 1) + MANY_ACCOUNTS, "lists")
     own = _ask_users(target, queries, n, seed)
     failed = own.outcomes == Outcome.FAILED
     twins = None
-    described = attributes is not None or friends is not None
-    if described and getattr(target, "takes_side_information", True):
+    if with_twins:
         ids, nothing = fresh_ids(users, len(users), seed, "twins"), _no_history(len(users), items)
         answers = target.answer(replace(queries, user_ids=ids, histories=nothing), n)
         failed |= answers.outcomes == Outcome.FAILED
         twins = Interactions(users, answers.items, answers.lists.head(n))
     lists = Interactions(users, own.items, own.lists.head(n))
     return Gathered(lists, failed, _ask_empty_accounts(target, histories, n, seed), twins)
+
+
+def announce(target: Target, requests: int, purpose: str) -> None:
+    """Let a target whose requests cost something say how many are coming."""
+    if hasattr(target, "announce"):
+        target.announce(requests, purpose)
 
 
 def _ask_users(target: Target, queries: Queries, n: int, seed: int) -> Answers:

@@ -10,6 +10,7 @@ from recaudit.errors import RecauditError
 _CANDIDATES = 16
 _REPEATS = 12
 _PERMUTATIONS = 2000
+CHECK_QUERIES = 2 * (_CANDIDATES + _REPEATS)
 
 
 def follows_history(

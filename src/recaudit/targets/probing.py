@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from recaudit.data import Answers, Codes, Flags, Interactions, ItemLists, Outcome, Queries, Target
 from recaudit.errors import RecauditError
 from recaudit.targets.fresh import fresh_ids, random_for
-from recaudit.targets.gathering import coded_by
-from recaudit.targets.history_check import follows_history
+from recaudit.targets.gathering import announce, coded_by
+from recaudit.targets.history_check import CHECK_QUERIES, follows_history
 
 Digests = NDArray[np.uint64]
 
@@ -91,7 +91,11 @@ def open_prober(
         return None
     prober = BudgetedProber(target, histories, n=n, budget=budget, seed=seed)
     random = random_for(seed, "history check")
-    return prober if follows_history(prober.as_strangers, histories.lists, random) else None
+    announce(target, CHECK_QUERIES, "seeing whether a submitted history is answered")
+    if not follows_history(prober.as_strangers, histories.lists, random):
+        return None
+    announce(target, budget * len(histories.users), "probes")
+    return prober
 
 
 def _digests(lists: ItemLists) -> Digests:

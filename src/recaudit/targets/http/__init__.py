@@ -1,0 +1,1 @@
+"""A recommender behind an HTTP endpoint, described by a target file."""
