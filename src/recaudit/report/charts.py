@@ -38,11 +38,11 @@ def roc_chart(report: "Report") -> Markup:
             axis.set_ticks(ticks, [exact_percent(tick) for tick in ticks])
             axis.set_ticks([], minor=True)
         axes.set(xlabel="Non-members wrongly flagged", ylabel="Members identified")
-        axes.plot(ticks, ticks, color=MUTED, linewidth=1, linestyle=":")
+        axes.plot(ticks, ticks, color=MUTED, linewidth=1.5, linestyle=":")
         for name, attack in report.attacks.items():
             worst = name == report.worst.attack
             axes.plot(
-                *_points(attack.roc, ticks[0], reverse=worst and report.worst.reversed),
+                *drawn_points(attack.roc, ticks[0], reverse=worst and report.worst.reversed),
                 color=featured.get(name, FAINT),
                 linewidth=2.6 if worst else 1.6 if name in featured else 0.9,
                 linestyle="--" if name in featured and not worst else "-",
@@ -68,7 +68,7 @@ def score_chart(name: str, attack: AttackResult) -> Markup | None:
             axes.stairs(shares, scores.edges, fill=True, color=colour, alpha=0.2, linewidth=0)
             axes.stairs(shares, scores.edges, color=colour, linewidth=1.4, linestyle=dashes)
         if attack.threshold is not None:
-            axes.axvline(attack.threshold, color=MUTED, linewidth=1, linestyle=":")
+            axes.axvline(attack.threshold, color=MUTED, linewidth=1.5, linestyle=":")
         axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
         axes.xaxis.set_major_formatter("{x:.4g}")
         axes.yaxis.set_major_formatter(lambda share, _: exact_percent(round(share, 6)))
@@ -77,7 +77,7 @@ def score_chart(name: str, attack: AttackResult) -> Markup | None:
     return chart(f"Scores of members and of non-members under the attack {name}", draw, height=2.9)
 
 
-def _points(curve: Curve, floor: float, *, reverse: bool) -> tuple[Floats, Floats]:
+def drawn_points(curve: Curve, floor: float, *, reverse: bool) -> tuple[Floats, Floats]:
     fpr, tpr = np.array(curve.fpr), np.array(curve.tpr)
     if reverse:
         fpr, tpr = 1 - fpr[::-1], 1 - tpr[::-1]

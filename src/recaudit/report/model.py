@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from recaudit import tables
 from recaudit.auditing.results import Assessment, Rate, Result
@@ -31,6 +31,10 @@ class Quality(Result):
 
 class Report(Assessment):
     """The result of an audit. It holds no user ids."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    )
 
     schema_version: Literal[1] = 1
     label: str

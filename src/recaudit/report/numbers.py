@@ -13,11 +13,13 @@ def exact_percent(rate: float) -> str:
 
 def percent(rate: float, limit: float = 0.0) -> str:
     """Whole points from 10%, else tenths; more where that would touch ``limit``, 0 or 100%."""
+    if 0 < rate < 1e-5:
+        return "<0.001%"
+    if 0 < 1 - rate < 1e-5:
+        return ">99.999%"
     exact = _hundredfold(rate)
     marks = (Decimal(0), _hundredfold(limit), Decimal(100))
     roundings = (round(exact, places) for places in count(0 if exact >= 10 else 1))
-    if 0 < rate < 1e-5 and not 0 < limit <= 1e-5:
-        return "<0.001%"
     shown = next(
         rounded
         for rounded in roundings
@@ -31,7 +33,7 @@ def percent_range(interval: Interval | TprAtFpr, limit: float = 0.0) -> str:
 
 
 def decimal(share: float) -> str:
-    """For an AUC or a ranking measure. Only a perfect one reads as 1."""
+    """Three places. Only a perfect one reads as 1."""
     return f"{share if share == 1 else min(share, 0.999):.3f}"
 
 

@@ -16,8 +16,8 @@ NO_PROOF = (
 
 _ANSWERS: dict[Verdict, str] = {
     "fail": "An outsider can tell whose data trained this recommender.",
-    "pass": "No attack that was tried exceeds the limit for telling whose data trained this "
-    "recommender.",
+    "pass": "None of the attacks tried can tell whose data trained this recommender more often "
+    "than the limit allows.",
     "inconclusive": "This audit does not settle whether an outsider can tell whose data trained "
     "this recommender.",
 }
