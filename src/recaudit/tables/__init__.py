@@ -1,0 +1,32 @@
+"""Files and frames in, ``data`` out. Each reader returns its value and a ``Source``."""
+
+from recaudit.tables.histories import Histories, Rows, read_friends, read_histories, read_rows
+from recaudit.tables.item_vectors import LabelledVectors, read_item_vectors
+from recaudit.tables.layout import Layout, Table
+from recaudit.tables.recommendations import Recommendations, read_cold_start, read_recommendations
+from recaudit.tables.times import parse_time
+from recaudit.tables.users import Membership, read_attributes, read_members, read_user_ids
+from recaudit.tables.writing import check_writable, staged, write_table
+
+__all__ = [
+    "Histories",
+    "LabelledVectors",
+    "Layout",
+    "Membership",
+    "Recommendations",
+    "Rows",
+    "Table",
+    "check_writable",
+    "parse_time",
+    "read_attributes",
+    "read_cold_start",
+    "read_friends",
+    "read_histories",
+    "read_item_vectors",
+    "read_members",
+    "read_recommendations",
+    "read_rows",
+    "read_user_ids",
+    "staged",
+    "write_table",
+]

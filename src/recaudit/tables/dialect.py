@@ -1,0 +1,140 @@
+"""Working out, from its first lines, how a text table is laid out."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from recaudit.tables.columns import is_known
+from recaudit.tables.layout import Layout, TableError
+from recaudit.tables.values import FLAGS
+
+SPACES = " "
+UNIT_SEPARATOR = "\x1f"
+"""Stands in for separators of several characters."""
+
+_SEPARATORS = ("\t", "::", ";", ",", "|", SPACES)
+_MOST_TITLE_ROWS = 30
+_LONGEST_NAME = 100
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
+_DIGIT = re.compile(r"\d")
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    """Where the row starts, from 0."""
+    end: int
+    cells: list[str]
+
+    @property
+    def width(self) -> int:
+        """The number of cells, less any empty ones at the end."""
+        return max(place for place, cell in enumerate(self.cells, 1) if cell)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    header: list[str] | None
+    data: list[Row]
+    fit: tuple[int, float]
+    """How well the separator explains the lines: names recognised, then rows of equal width."""
+
+
+def sniff(lines: list[str], layout: Layout) -> Dialect:
+    candidates = [_read_with(separator, lines, layout) for separator in _SEPARATORS]
+    best = max(candidates, key=lambda dialect: dialect.fit)
+    if best.header is not None:
+        for row in best.data:
+            if row.width > len(best.header):
+                raise TableError(
+                    f"line {row.line + 1} has {row.width} fields but the header has "
+                    f"{len(best.header)}; quote values that hold the separator"
+                )
+    return best
+
+
+def _read_with(separator: str, lines: list[str], layout: Layout) -> Dialect:
+    rows = _split(separator, lines)
+    if not rows:
+        return Dialect(separator, None, [], (0, 0.0))
+    width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    names, start = _named_header(rows, layout)
+    if not names:
+        start = next((n for n, row in enumerate(rows) if not _is_title(row, width)), 0)
+    has_header = names > 0 or _stands_out(rows[start], rows[start + 1 :])
+    body = rows[start:]
+    even = sum(len(row.cells) == width and not _has_stray_quote(row) for row in body) / len(rows)
+    if len(body[0].cells) == 1 or even < 0.5:
+        # One column: a tab, the first candidate, is the least likely to be part of an id.
+        even = 0.0
+    if separator == SPACES and names < 2 and not all(map(_DIGIT.search, rows[-1].cells)):
+        names, even = 0, 0.0
+    header = body[0].cells if has_header else None
+    return Dialect(separator, header, body[has_header:], (names if even else min(names, 1), even))
+
+
+def _split(separator: str, lines: list[str]) -> list[Row]:
+    """The rows that hold anything."""
+    if separator == "::":
+        lines, separator = [line.replace("::", UNIT_SEPARATOR) for line in lines], UNIT_SEPARATOR
+    elif separator == SPACES:
+        lines = [line.strip() for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, line = [], 0
+    try:
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                rows.append(Row(line, reader.line_num, cells))
+            line = reader.line_num
+    except csv.Error:
+        pass  # A field too long for this parser: the rows so far are the sample.
+    return rows
+
+
+def _named_header(rows: list[Row], layout: Layout) -> tuple[int, int]:
+    """The most column names that an early row holds, and the last such row before the data."""
+    best = 0, 0
+    for place, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        others = [other.cells for other in rows if other.cells != row.cells]
+        names = sum(
+            not _NUMBER.fullmatch(cell)
+            and len(cell) < _LONGEST_NAME
+            and is_known(cell, layout)
+            and not any(cells[column : column + 1] == [cell] for cells in others)
+            for column, cell in enumerate(row.cells[:_LONGEST_NAME])
+        )
+        if names > best[0] or (names and best == (names, place - 1) and row.width > 1):
+            best = names, place
+        elif _is_numbers(row) and row.width > 1 and (best[0] or place > 2):
+            break
+    return best
+
+
+def _is_numbers(row: Row) -> bool:
+    return all(_NUMBER.fullmatch(cell) for cell in row.cells)
+
+
+def _is_title(row: Row, width: int) -> bool:
+    first = row.cells[0]
+    if first.startswith(("#", "sep=")) and not _DIGIT.match(first[1:]):
+        return True
+    is_prose = not _NUMBER.fullmatch(first) and (" " in first or not _DIGIT.search(first))
+    return width > 1 and is_prose and (row.width == 1 or len(row.cells) != width)
+
+
+def _stands_out(first: Row, rest: list[Row]) -> bool:
+    """Whether a row of unknown names is a header: words, above numbers or labels."""
+    if not rest or any(_NUMBER.fullmatch(cell) for cell in first.cells):
+        return False
+    for column, cell in enumerate(first.cells):
+        below = [row.cells[column] for row in rest if any(row.cells[column : column + 1])]
+        for is_kind in (_NUMBER.fullmatch, _DIGIT.search, lambda text: text.lower() in FLAGS):
+            if cell and below and not is_kind(cell) and all(map(is_kind, below)):
+                return True
+    return False
+
+
+def _has_stray_quote(row: Row) -> bool:
+    return any(cell.count('"') % 2 for cell in row.cells)

@@ -1,0 +1,157 @@
+"""One file, of whatever format its content shows, as a lazy frame."""
+
+import codecs
+import re
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from recaudit.tables import files
+from recaudit.tables.columns import is_known, listed
+from recaudit.tables.dialect import SPACES, UNIT_SEPARATOR, sniff
+from recaudit.tables.layout import Layout, TableError
+
+DEEPEST_NESTING = 32
+NOT_UTF8 = "is not UTF-8 text; name its encoding with --encoding, such as cp1252 or utf-16"
+
+_SAMPLE_BYTES = 1 << 16
+_SAMPLE_LINES = 200
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_OTHER_ARCHIVES = (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY", b"\x1f\x8b", b"7z\xbc\xaf")
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
+_JSON_STRING = re.compile(rb'"[^"\n]*"')
+_ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"\n'))
+
+
+@dataclass(frozen=True)
+class Scan:
+    frame: pl.LazyFrame
+    is_text: bool = False
+    """Whether every cell is text, so that its type can only be told from its spelling."""
+    has_header: bool = True
+    omits_nulls: bool = False
+    """Whether a column may be absent merely because it is empty."""
+
+
+def scan_file(path: Path, layout: Layout, cleanup: ExitStack) -> Scan | None:
+    """None for a file with nothing in it."""
+    path = files.unzipped(path, cleanup).absolute()
+    start = files.head(path, 8)
+    if start.startswith(b"PAR1"):
+        return Scan(pl.scan_parquet(path, glob=False, hive_partitioning=False))
+    if start.startswith(_WORKBOOKS):
+        return _scan_delimited(_sheet_as_csv(path, layout, cleanup), layout, cleanup)
+    if start.startswith(_OTHER_ARCHIVES):
+        raise TableError("is compressed with something other than one gzip; unpack it first")
+    path = files.as_utf8(path, layout.encoding, cleanup)
+    if opening := _JSON_START.match(files.head(path, _SAMPLE_BYTES)):
+        return _scan_json(path, cleanup, has_mark=bool(opening[1]), is_array=bool(opening[2]))
+    return _scan_delimited(path, layout, cleanup)
+
+
+def _scan_delimited(path: Path, layout: Layout, cleanup: ExitStack) -> Scan | None:
+    lines, line_end = _first_lines(path)
+    dialect = sniff(lines, layout)
+    if not dialect.data and dialect.header is None:
+        return None
+    width = max([len(dialect.header or ()), *(len(row.cells) for row in dialect.data)])
+    names = _distinct_names([*(dialect.header or ()), *[""] * width][:width])
+    schema = dict.fromkeys(names, pl.String)
+    if not dialect.data:
+        return Scan(pl.LazyFrame(schema=schema), is_text=True)
+    separator = dialect.separator
+    if separator in ("::", SPACES):
+        pattern = re.compile(b"::" if separator == "::" else rb"(?<=\S) +(?=\S)")
+        blocks = (pattern.sub(UNIT_SEPARATOR.encode(), b) for b in files.whole_lines(path))
+        path, separator = files.spooled(blocks, cleanup), UNIT_SEPARATOR
+    frame = pl.scan_csv(
+        path,
+        has_header=False,
+        separator=separator,
+        skip_lines=dialect.data[0].line,
+        schema=schema,
+        eol_char=line_end,
+        missing_columns="insert",
+        glob=False,
+    )
+    return Scan(frame, is_text=True, has_header=dialect.header is not None)
+
+
+def _first_lines(path: Path) -> tuple[list[str], str]:
+    sample = files.head(path, _SAMPLE_BYTES)
+    is_whole = len(sample) < _SAMPLE_BYTES
+    if not is_whole and sample.count(b"\n") < 10:
+        sample = files.head(path, 2 * files.LONGEST_LINE)
+        is_whole = len(sample) < 2 * files.LONGEST_LINE
+    text = codecs.getincrementaldecoder("utf-8-sig")().decode(sample, is_whole)
+    if "\0" in text:
+        raise TableError(NOT_UTF8)
+    line_end = "\r" if "\r" in text and "\n" not in text else "\n"
+    lines = text.split(line_end)
+    files.check_line_length(max(map(len, lines)))
+    return (lines if is_whole else lines[:-1])[:_SAMPLE_LINES], line_end
+
+
+def _distinct_names(header: list[str]) -> list[str]:
+    """Unnamed columns get their place as a name; so do repeats, which then count as rivals."""
+    names: dict[str, None] = {}
+    for place, name in enumerate(header, 1):
+        name = name or f"column_{place}"
+        while name in names:
+            name += "_"
+        names[name] = None
+    return list(names)
+
+
+def _sheet_as_csv(path: Path, layout: Layout, cleanup: ExitStack) -> Path:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        sheets = {
+            name: book.load_sheet(name, header_row=None, dtypes="string").to_polars()
+            for name in book.sheet_names
+        }
+    except fastexcel.FastExcelError:
+        raise TableError(
+            "is a zip archive or a damaged workbook; unpack or save it again"
+        ) from None
+    filled = [name for name, sheet in sheets.items() if sheet.height]
+    tables = [name for name in filled if _has_known_name(sheets[name], layout)] or filled
+    if len(tables) > 1:
+        raise TableError(f"sheets {listed(tables)} could each be the table; keep only one")
+    text = "".join(sheets[name].write_csv(include_header=False, separator="\t") for name in tables)
+    return files.spooled([text.encode()], cleanup)
+
+
+def _has_known_name(sheet: pl.DataFrame, layout: Layout) -> bool:
+    return any(cell and is_known(cell, layout) for row in sheet.head(30).rows() for cell in row)
+
+
+def _scan_json(path: Path, cleanup: ExitStack, *, has_mark: bool, is_array: bool) -> Scan:
+    if has_mark:
+        path = files.as_utf8(path, "utf-8-sig", cleanup)
+    _check_nesting(path)
+    if is_array:
+        frame = pl.read_json(path, infer_schema_length=None).lazy()
+    else:
+        source = cleanup.enter_context(path.open("rb"))
+        frame = pl.scan_ndjson(source, infer_schema_length=None)
+    return Scan(frame, omits_nulls=True)
+
+
+def _check_nesting(path: Path) -> None:
+    """The JSON parser recurses, so depth is measured before it runs."""
+    steps = np.zeros(256, np.int8)
+    steps[list(b"[{")], steps[list(b"]}")] = 1, -1
+    depth = 0
+    for block in files.whole_lines(path):
+        unescaped = block.replace(b"\\\\", b"").replace(b'\\"', b"")
+        marks = unescaped.translate(None, _ALL_BUT_STRUCTURE).replace(b'""', b"")
+        depths = depth + steps[np.frombuffer(_JSON_STRING.sub(b"", marks), np.uint8)].cumsum()
+        if depths.max(initial=0) > DEEPEST_NESTING:
+            raise TableError(f"is nested over {DEEPEST_NESTING} deep; export a flatter table")
+        depth = max(0, int(depths[-1])) if len(depths) else depth

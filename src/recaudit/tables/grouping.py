@@ -1,0 +1,91 @@
+"""From entries in any order to one row a user, without sorting the whole table."""
+
+import numpy as np
+
+from recaudit.data import Codes, Floats, ItemLists, Offsets
+from recaudit.kernels import kernel, over_rows
+
+
+class Grouping:
+    """Moves columns into user order one at a time, so that only one is ever held twice."""
+
+    def __init__(self, users: Codes, n_users: int) -> None:
+        self._users = users
+        self.offsets = np.zeros(n_users + 1, np.int64)
+        self._in_order = _count(users, self.offsets[1:])
+        np.cumsum(self.offsets, out=self.offsets)
+
+    def arrange(self, values: Codes | Floats) -> np.ndarray:
+        """The values user by user, each user's in their original order."""
+        values = np.require(values, requirements=["C", "W"])
+        if self._in_order:
+            return values
+        arranged = np.empty_like(values)
+        bits = f"i{values.itemsize}"
+        _scatter(self._users, self.offsets[:-1].copy(), values.view(bits), arranged.view(bits))
+        return arranged
+
+
+def sort_rows(lists: ItemLists, keys: Floats | None) -> None:
+    """Sort each row in place by key, then by item. Scores move with their items."""
+    nothing = np.empty(0, np.float32)
+    keys = nothing if keys is None else keys
+    scores = nothing if lists.scores is None else lists.scores
+    over_rows(_sort_rows, len(lists), lists.offsets, lists.items, keys, scores)
+
+
+@kernel
+def _count(users: Codes, counts: Offsets) -> bool:
+    in_order = True
+    previous = 0
+    for user in users:
+        counts[user] += 1
+        in_order &= user >= previous
+        previous = user
+    return in_order
+
+
+@kernel
+def _scatter(users: Codes, cursors: Offsets, values: Codes, arranged: Codes) -> None:
+    for entry in range(len(users)):
+        user = users[entry]
+        arranged[cursors[user]] = values[entry]
+        cursors[user] += 1
+
+
+@kernel
+def _sort_rows(
+    start: int, stop: int, offsets: Offsets, items: Codes, keys: Floats, scores: Floats
+) -> None:
+    # Shell's sort: in place, quick on short rows, and far quicker to compile than argsort.
+    has_keys, has_scores = len(keys) > 0, len(scores) > 0
+    for row in range(start, stop):
+        low, high = offsets[row], offsets[row + 1]
+        rising = low + 1
+        while rising < high and (
+            keys[rising - 1] < keys[rising] if has_keys else items[rising - 1] <= items[rising]
+        ):
+            rising += 1
+        gap = 0 if rising >= high else (high - low) // 5 | 1
+        while gap:
+            for entry in range(low + gap, high):
+                item = items[entry]
+                key = keys[entry] if has_keys else 0
+                score = scores[entry] if has_scores else 0
+                place = entry
+                while place - gap >= low:
+                    before = keys[place - gap] if has_keys else 0
+                    if before < key or (before == key and items[place - gap] <= item):
+                        break
+                    items[place] = items[place - gap]
+                    if has_keys:
+                        keys[place] = before
+                    if has_scores:
+                        scores[place] = scores[place - gap]
+                    place -= gap
+                items[place] = item
+                if has_keys:
+                    keys[place] = key
+                if has_scores:
+                    scores[place] = score
+            gap = 0 if gap == 1 else gap // 3 | 1

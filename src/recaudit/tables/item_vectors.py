@@ -1,0 +1,87 @@
+"""An owner's own vectors for items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from recaudit.data import Floats, Source, Vocabulary
+from recaudit.tables.columns import ID, ITEM, listed, plain
+from recaudit.tables.entries import NO_ITEM, require_rows
+from recaudit.tables.ids import encode_ids
+from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
+from recaudit.tables.opening import Opened, open_table
+from recaudit.tables.values import to_numbers
+
+_ROW_NUMBERS = ("column1", "unnamed0", "index", "indexlevel0")
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledVectors:
+    items: Vocabulary
+    values: Floats
+    """One float32 row for each item, in the vocabulary's order."""
+
+
+def read_item_vectors(table: Table, layout: Layout = USUAL) -> tuple[LabelledVectors, Source]:
+    with open_table(table, layout) as opened:
+        opened.name_columns([ITEM.usual])
+        names = opened.columns
+        item = ITEM.find(names, layout.item_column) or ID.find(names) or ITEM.require(names)
+        frame = opened.collect(opened.body(item))
+        items, codes = encode_ids(frame[item], is_text=opened.is_text)
+        opened.skipped[NO_ITEM] += np.count_nonzero(codes < 0)
+        require_rows(opened, len(items))
+        frame, codes = frame.filter(codes >= 0), codes[codes >= 0]
+        values = _values(opened, frame.drop(item), items.labels.gather(codes))
+        if len(broken := codes[~np.isfinite(values).all(axis=1)]):
+            raise TableError(
+                f"the vector of item {quoted(items.labels[int(broken.min())])} has an empty, NaN "
+                f"or infinite value ({len(broken):,} in all); correct or remove those rows"
+            )
+        placed = np.empty((len(items), values.shape[1]), np.float32)
+        placed[codes] = values
+        if len(codes) > len(items):
+            repeated = items.labels[int(np.bincount(codes).argmax())]
+            raise TableError(f"item {quoted(repeated)} has several vectors; keep one row an item")
+        return LabelledVectors(items, placed), opened.source()
+
+
+def _values(table: Opened, frame: pl.DataFrame, ids: pl.Series) -> Floats:
+    columns = [
+        column
+        for column in frame.iter_columns()
+        if plain(column.name) not in _ROW_NUMBERS
+        and not (table.is_text and column.name.startswith("column_") and not column.count())
+    ]
+    if not columns:
+        raise TableError("has no column beside the item's id; add one for each dimension")
+    lists = [found for column in columns if (found := _as_lists(column)) is not None]
+    if len(lists) > 1:
+        names = listed([column.name for column in lists])
+        raise TableError(f"{names} could each be the vector; keep only one of them")
+    if not lists:
+        return pl.DataFrame([to_numbers(c).cast(pl.Float32) for c in columns]).to_numpy(order="c")
+    sizes = lists[0].list.len().fill_null(0).to_numpy()
+    usual = int(np.bincount(sizes).argmax())
+    if not usual or (sizes != usual).any():
+        odd = int((sizes != usual).argmax() if usual else sizes.argmin())
+        raise TableError(
+            f"the vector of item {quoted(ids[odd])} has {sizes[odd]} values where "
+            f"{usual or 'some'} are needed; give every item as many"
+        )
+    return to_numbers(lists[0].explode()).cast(pl.Float32).to_numpy().reshape(-1, usual)
+
+
+def _as_lists(column: pl.Series) -> pl.Series | None:
+    if isinstance(column.dtype, pl.Array):
+        return column.arr.to_list()
+    if isinstance(column.dtype, pl.List):
+        return column
+    number = r"[-+]?[\d.]+([eE][-+]?\d+)?"
+    several = (
+        rf"^\s*([\[({{]\s*(np\.|{number})|{number}((\s+|\s*[;|]\s*){number}|(,\s*{number}){{2}}))"
+    )
+    if column.dtype == pl.String and column.drop_nulls().head(1).str.contains(several).any():
+        return column.str.replace_all(r"np\.\w+", "").str.extract_all(r"[^\s,;|\[\](){}]+")
+    return None

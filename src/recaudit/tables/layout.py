@@ -1,0 +1,30 @@
+"""What a caller hands over: a table, and what to know about it beyond the usual."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+Table: TypeAlias = Any
+"""The path of a file, a folder or a glob; or a pandas, Polars or Arrow frame."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Column names apply to each table that has such a column; the rest use the usual names."""
+
+    user_column: str | None = None
+    item_column: str | None = None
+    time_column: str | None = None
+    encoding: str | None = None
+
+
+USUAL = Layout()
+
+
+class TableError(Exception):
+    """A cause and a mend, which ``open_table`` reports under the table's name."""
+
+
+def quoted(value: object) -> str:
+    """A value from a table, short and on one line, for a message."""
+    text = str(value)
+    return repr(text if len(text) <= 40 else text[:40] + "...")

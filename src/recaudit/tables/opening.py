@@ -1,0 +1,148 @@
+"""Any table, opened for reading, with every failure reported under its name."""
+
+import os
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import unquote
+
+import polars as pl
+
+from recaudit.data import Source
+from recaudit.errors import InputError
+from recaudit.tables import files, frames
+from recaudit.tables.columns import listed
+from recaudit.tables.formats import NOT_UTF8, Scan, scan_file
+from recaudit.tables.layout import Layout, Table, TableError
+
+BATCH_ROWS = 1 << 19
+_DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, EOFError, zlib.error)
+
+
+@dataclass
+class Opened:
+    name: str
+    frame: pl.LazyFrame
+    is_text: bool
+    has_header: bool
+    digest: Future[str]
+    rows: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self.schema = self.frame.collect_schema()
+
+    @property
+    def columns(self) -> list[str]:
+        return self.schema.names()
+
+    def name_columns(self, names: Sequence[str]) -> None:
+        """Give a table without a header the names that its first columns have by convention."""
+        if not self.has_header:
+            self.frame = self.frame.rename(dict(zip(self.columns, names, strict=False)))
+            self.schema = self.frame.collect_schema()
+
+    def body(self, key: str) -> pl.LazyFrame:
+        """The rows, less the headers that joining files end to end leaves among them."""
+        if self.is_text and self.has_header:
+            return self.frame.filter(pl.col(key).ne_missing(key))
+        return self.frame
+
+    def batches(self, query: pl.LazyFrame, of_lists: bool) -> Iterator[pl.DataFrame]:
+        for batch in query.collect_batches(chunk_size=BATCH_ROWS >> (5 if of_lists else 0)):
+            self.rows += batch.height
+            yield batch
+
+    def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
+        frame = query.collect()
+        self.rows += frame.height
+        return frame
+
+    def source(self) -> Source:
+        skipped = {reason: int(count) for reason, count in self.skipped.items() if count}
+        return Source(self.name, self.digest.result(), self.rows, skipped)
+
+
+@contextmanager
+def open_table(table: Table, layout: Layout, bare_column: str | None = None) -> Iterator[Opened]:
+    """Whatever goes wrong with the table inside the block becomes a one-line ``InputError``."""
+    path = Path(table) if isinstance(table, str | os.PathLike) else None
+    shown = frames.describe(table) if path is None else str(path)
+    try:
+        with ExitStack() as cleanup:
+            hasher = ThreadPoolExecutor(1)
+            cleanup.callback(hasher.shutdown, wait=False)
+            if path is None:
+                frame = frames.to_polars(table, bare_column)
+                name, scan = shown, Scan(frame.lazy())
+                digest = hasher.submit(frames.fingerprint, frame)
+            else:
+                path = Path(os.path.expanduser(path))  # noqa: PTH111
+                parts = files.find_parts(path)
+                digest = hasher.submit(files.fingerprint, parts)
+                name, scan = path.absolute().name, _scan_parts(path, parts, layout, cleanup)
+            yield Opened(name, _flattened(scan.frame), scan.is_text, scan.has_header, digest)
+    except (TableError, UnicodeDecodeError, OSError, *_DAMAGE) as error:
+        raise InputError(f"{shown}: {_explained(error)}") from error
+
+
+def _explained(error: BaseException) -> str:
+    if isinstance(error, TableError):
+        return str(error)
+    detail = (str(error).strip() or type(error).__name__).splitlines()[0][:160]
+    if isinstance(error, UnicodeDecodeError) or "utf8" in detail.lower().replace("-", ""):
+        return NOT_UTF8
+    if isinstance(error, OSError) and error.strerror:
+        return f"cannot be read ({error.strerror}); check the path and its permissions"
+    if "more fields" in detail:
+        return "a row has more fields than the first rows; quote values that hold the separator"
+    if "not properly escaped" in str(error) or "CSV malformed" in detail:
+        return "has a quotation mark that is never closed; close it, or double it inside quotes"
+    return f"is damaged or is not a table ({detail}); export it again"
+
+
+def _scan_parts(root: Path, parts: list[Path], layout: Layout, cleanup: ExitStack) -> Scan:
+    scans = {
+        part: _with_partitions(scan, files.partition_values(part, root))
+        for part in parts
+        if (scan := scan_file(part, layout, cleanup)) is not None
+    }
+    if not scans:
+        raise TableError("is empty; export it again")
+    (first_part, first), *others = scans.items()
+    expected = first.frame.collect_schema().names()
+    for part, scan in others:
+        found = scan.frame.collect_schema().names()
+        if set(found) != set(expected) and not (scan.omits_nulls and first.omits_nulls):
+            raise TableError(
+                f"{part.name} has columns {listed(found)} but {first_part.name} has "
+                f"{listed(expected)}; give a glob that matches the parts of one table"
+            )
+    if not others:
+        return first
+    frame = pl.concat([scan.frame for scan in scans.values()], how="diagonal_relaxed")
+    return replace(first, frame=frame)
+
+
+def _with_partitions(scan: Scan, values: dict[str, str]) -> Scan:
+    stored = scan.frame.collect_schema()
+    columns = {
+        name: pl.lit(None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value), pl.String)
+        for name, value in values.items()
+        if name not in stored
+    }
+    return replace(scan, frame=scan.frame.with_columns(**columns)) if columns else scan
+
+
+def _flattened(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Amazon Personalize wraps each row's fields in ``input`` and ``output``."""
+    schema = frame.collect_schema()
+    if not isinstance(schema.get("input"), pl.Struct):
+        return frame
+    if isinstance(schema.get("output"), pl.Struct):
+        return frame.unnest("input", "output")
+    return frame.unnest("input").with_columns(recommendedItems=pl.lit(None, pl.List(pl.String)))

@@ -1,0 +1,88 @@
+"""Outputs that appear whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from recaudit.errors import InputError
+from recaudit.tables.formulas import escaped
+
+Destination = str | os.PathLike[str]
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_PARQUET = (".parquet", ".pq")
+
+
+def check_writable(path: Destination) -> None:
+    """Refuse, before any work is done, a file or folder that could not be written."""
+    target = Path(path).absolute()
+    with _reported(path):
+        folder = next(place for place in (target, *target.parents) if place.exists())
+        if folder == target and not target.is_dir():
+            folder = target.parent
+        with TemporaryDirectory(dir=folder, prefix=".recaudit-"):
+            pass
+    if target.is_dir() and target.suffix.lower() in (*_SEPARATORS, *_PARQUET):
+        raise InputError(f"{path}: is a folder; choose another name for the output")
+
+
+def write_table(frame: pl.DataFrame, path: Destination) -> None:
+    """Write CSV, TSV or Parquet, by the suffix."""
+    target = Path(path)
+    suffix = target.suffix.lower()
+    if suffix not in (*_SEPARATORS, *_PARQUET):
+        raise InputError(f"{path}: has no suffix that names a format; end it in .csv or .parquet")
+    check_writable(path)
+    with (
+        staged(target.parent) as folder,
+        _reported(path),
+        (folder / target.name).open("wb") as file,
+    ):
+        if suffix in _PARQUET:
+            frame.write_parquet(file)
+        else:
+            text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+            safe = frame.with_columns(escaped(text).name.keep())
+            safe.write_csv(file, separator=_SEPARATORS[suffix])
+
+
+@contextmanager
+def staged(out_dir: Destination) -> Iterator[Path]:
+    """Yield a folder whose files move into ``out_dir`` if the block ends without an error."""
+    target = Path(out_dir).absolute()
+    with _reported(out_dir):
+        if target.exists() and not target.is_dir():
+            raise InputError(f"{out_dir}: is a file, not a folder; choose another output")
+        # On the same file system, so that a move is one step; out_dir appears only on success.
+        home = next(place for place in (target, *target.parents) if place.exists())
+        staging = TemporaryDirectory(dir=home, prefix=".recaudit-")
+    with staging as name:
+        yield Path(name)
+        with _reported(out_dir):
+            _move(Path(name), target)
+
+
+def _move(staging: Path, target: Path) -> None:
+    moves = {
+        file: target / file.relative_to(staging) for file in staging.rglob("*") if file.is_file()
+    }
+    for destination in moves.values():
+        if destination.is_dir():
+            raise InputError(f"{destination}: is a folder; remove it or choose another output")
+    for folder in {target, *(destination.parent for destination in moves.values())}:
+        folder.mkdir(parents=True, exist_ok=True)
+    for file, destination in moves.items():
+        file.replace(destination)
+
+
+@contextmanager
+def _reported(path: Destination) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or str(error).splitlines()[0]
+        raise InputError(f"{path}: cannot be written ({cause}); choose another output") from error
