@@ -1,5 +1,6 @@
 """Ways to ask a recommender: a Python function, a library's model, or a server."""
 
+from recaudit.targets.adapters import CornacTarget, ImplicitTarget, LensKitTarget, RecToolsTarget
 from recaudit.targets.fresh import fresh_ids
 from recaudit.targets.gathering import Gathered, gather
 from recaudit.targets.loading import TargetLike, as_target
@@ -8,7 +9,11 @@ from recaudit.targets.resuming import resumable
 
 __all__ = [
     "BudgetedProber",
+    "CornacTarget",
     "Gathered",
+    "ImplicitTarget",
+    "LensKitTarget",
+    "RecToolsTarget",
     "TargetLike",
     "as_target",
     "fresh_ids",

@@ -48,7 +48,7 @@ def reply_of(items: list[Any], scores: list[Any] | None, n: int) -> Reply:
         raise TypeError("there is not one score for each item")
     items = items[:n]
     if not set(map(type, items)) <= {int, str}:
-        items = [_plain_id(item) for item in items]
+        items = [plain_id(item) for item in items]
     try:
         return Reply(Outcome.ANSWERED, items, None if scores is None else [*map(float, scores[:n])])
     except (TypeError, ValueError, OverflowError):
@@ -57,11 +57,7 @@ def reply_of(items: list[Any], scores: list[Any] | None, n: int) -> Reply:
 
 def answers_of(replies: Sequence[Reply]) -> Answers:
     entries = list(chain.from_iterable(reply.items for reply in replies))
-    try:
-        ids = pl.Series(entries, dtype=pl.Int64)
-    except (TypeError, OverflowError):
-        ids = pl.Series(list(map(str, entries)), dtype=pl.String).str.strip_chars()
-    items, codes = Vocabulary.encode(ids)
+    items, codes = Vocabulary.encode(id_series(entries))
     scores = None
     if any(reply.scores is not None for reply in replies):
         rows = (reply.scores or [np.nan] * len(reply.items) for reply in replies)
@@ -72,7 +68,15 @@ def answers_of(replies: Sequence[Reply]) -> Answers:
     return Answers(lists, items, np.array([reply.outcome for reply in replies], np.int8))
 
 
-def _plain_id(item: object) -> Id:
+def id_series(ids: list[Id]) -> pl.Series:
+    """Integers if they all are, or else trimmed text."""
+    try:
+        return pl.Series(ids, dtype=pl.Int64)
+    except (TypeError, OverflowError):
+        return pl.Series(list(map(str, ids)), dtype=pl.String).str.strip_chars()
+
+
+def plain_id(item: object) -> Id:
     if isinstance(item, str):
         return str(item)
     if isinstance(item, int | np.integer) and not isinstance(item, bool):
