@@ -1,0 +1,170 @@
+"""Running a plan for one seed. Only this module holds an attack's scores against the truth."""
+
+import inspect
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from recaudit import progress
+from recaudit.attacks.shadow_examples import differences
+from recaudit.attacks.shadow_free import ShadowFree
+from recaudit.attacks.suite import score_all
+from recaudit.data import Evidence, Flags, Floats, Knowledge, ShadowExamples
+from recaudit.errors import NotApplicableError
+from recaudit.experiments.reproduce import paper
+from recaudit.experiments.reproduce.cache import Arrays, digest
+from recaudit.experiments.reproduce.lab import SETTINGS, Cell, Lab, SettingName
+from recaudit.experiments.reproduce.plan import Baseline, Plan, System
+from recaudit.recommenders.quality import ndcg, recall
+from recaudit.recommenders.ranking import popular
+from recaudit.registry import ATTACKS
+from recaudit.stats import Roc
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Measurements:
+    rows: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    """By table: comparison, timings, quality and ablations."""
+    scores: dict[System, tuple[Floats, Flags]] = field(default_factory=dict)
+    """The first seed's shadow-free scores in the paper's setting, with the labels."""
+
+
+@dataclass
+class Measurer:
+    lab: Lab
+    plan: Plan
+    into: Measurements
+
+    def run(self) -> None:
+        for target in progress.track(self.plan.targets, "Target recommenders"):
+            cells = {name: self.lab.cell(*target, setting=name) for name in SETTINGS}
+            self._add("quality", target, **_quality(cells["usual"]))
+            for name, cell in cells.items():
+                self._attack_lists(target, name, cell)
+            if paper.SHADOW_FREE in self.plan.attacks:
+                self._ablate(target, cells["paper"])
+        for shadow in progress.track(self.plan.shadows, "Shadow recommenders"):
+            self.lab.cell(*shadow, group="shadow")
+        for baseline in progress.track(self.plan.baselines, "Baselines"):
+            try:
+                self._attack_with_shadow(baseline)
+            except NotApplicableError as reason:
+                self._leave_out(baseline.attack, baseline.target, str(reason))
+
+    def _attack_lists(self, target: System, setting: SettingName, cell: Cell) -> None:
+        for name in self.plan.attacks:
+            started = perf_counter()
+            scored = score_all([name], cell.knowledge, cell.evidence)
+            seconds = perf_counter() - started
+            if name in scored.not_run:
+                if name == paper.SHADOW_FREE or name in ATTACKS.plugged_in:
+                    self._leave_out(name, target, scored.not_run[name])
+                else:
+                    self.plan.left_out.add(f"{name}: {scored.not_run[name]}")
+                continue
+            scores, threshold = (
+                scored.scores[name],
+                getattr(scored.attacks[name], "threshold", None),
+            )
+            names = {"attack": name, "shadow_model": None, "shadow_dataset": None}
+            figures = _figures(scores, threshold, cell.is_member)
+            self._add("comparison", target, **names, setting=setting, **figures)
+            if (name, setting) == (paper.SHADOW_FREE, "paper"):
+                self._add("timings", target, **names, **_seconds(seconds, cell, None))
+                self.into.scores.setdefault(target, (scores, cell.is_member))
+
+    def _attack_with_shadow(self, baseline: Baseline) -> None:
+        name, target, (shadow_dataset, shadow_model) = baseline
+        cell, shadow = self.lab.cell(*target), self.lab.cell(*baseline.shadow, group="shadow")
+        examples = ShadowExamples(_features(shadow), shadow.is_member)
+        factory, options = ATTACKS[name], self.lab.settings.get(name, {})
+
+        def attack() -> Arrays:
+            started = perf_counter()
+            fitted = factory(replace(cell.knowledge, shadow=examples), **options)
+            scores = fitted.score(cell.evidence)
+            return {"scores": scores, "seconds": np.array(perf_counter() - started)}
+
+        defaults = {key: p.default for key, p in inspect.signature(factory).parameters.items()}
+        recipe = name, defaults | dict(options), factory.departures, self.lab.seed
+        key = digest(recipe, examples.features, examples.is_member, _features(cell))
+        done = self.lab.cache.fetch("baselines", key, attack)
+        names = {"attack": name, "shadow_model": shadow_model, "shadow_dataset": shadow_dataset}
+        figures = _figures(done["scores"], factory.threshold, cell.is_member)
+        self._add("comparison", target, **names, setting="paper", **figures)
+        self._add("timings", target, **names, **_seconds(float(done["seconds"]), cell, shadow))
+
+    def _ablate(self, target: System, cell: Cell) -> None:
+        def add(varied: str, value: int, knowledge: Knowledge, evidence: Evidence) -> None:
+            scored = score_all([paper.SHADOW_FREE], knowledge, evidence)
+            for scores in scored.scores.values():
+                rates = _rates(scores > ShadowFree.threshold, cell.is_member)
+                self._add("ablations", target, varied=varied, value=value, **rates)
+
+        knowledge, evidence = cell.knowledge, cell.evidence
+        for value in paper.ABLATION_VALUES:
+            if value <= self.lab.top_n:
+                shorter = replace(knowledge, cold_start=knowledge.cold_start.head(value))
+                add("top_n", value, shorter, replace(evidence, lists=evidence.lists.head(value)))
+            # Each size needs vectors of its own, which is too dear for every cell.
+            if target == paper.ABLATIONS["dimensions"][:2] or target.model == "icf":
+                vectors, _ = self.lab.item_vectors(*target, value)
+                add("dimensions", value, replace(knowledge, vectors=vectors), evidence)
+
+    def _add(self, table: str, system: System, **values: object) -> None:
+        row = {"dataset": system.dataset, "target": system.model, **values, "seed": self.lab.seed}
+        self.into.rows[table].append(row)
+
+    def _leave_out(self, attack: str, target: System, reason: str) -> None:
+        self.plan.left_out.add(f"{attack} against {target.model} on {target.dataset}: {reason}")
+
+
+def _features(cell: Cell) -> Floats:
+    return differences(cell.evidence.histories, cell.evidence.lists, cell.knowledge.vectors)
+
+
+def _rates(flagged: Flags, is_member: Flags) -> Row:
+    outcomes = flagged == is_member, flagged[is_member], flagged[~is_member]
+    return {name: float(flags.mean()) for name, flags in zip(paper.RATES, outcomes, strict=True)}
+
+
+def _figures(scores: Floats, threshold: float | None, is_member: Flags) -> Row:
+    """A user without a score stays in, and is called a non-member."""
+    roc = Roc.of(scores[is_member], scores[~is_member])
+    row: Row = {}
+    for name, (value, low, high) in (("auc", roc.auc()), ("tpr_at_1pct_fpr", roc.tpr_at(0.01))):
+        row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+    row["reversed_tpr_at_1pct_fpr"] = roc.reversed().tpr_at(0.01).value
+    row |= (
+        dict.fromkeys(paper.RATES) if threshold is None else _rates(scores > threshold, is_member)
+    )
+    unscored = int(np.isnan(scores).sum())
+    return row | {"members": roc.members, "non_members": roc.non_members, "unscored": unscored}
+
+
+def _seconds(attack: float, target: Cell, shadow: Cell | None) -> Row:
+    """All that one attack costs the attacker, as if it shared nothing with any other."""
+    vectors, shadowing = target.vector_seconds, 0.0
+    if shadow is not None:
+        shadowing = shadow.training_seconds + shadow.listing_seconds
+        if shadow.knowledge.vectors is not target.knowledge.vectors:
+            vectors += shadow.vector_seconds
+    parts = {"vector_seconds": vectors, "shadow_seconds": shadowing, "attack_seconds": attack}
+    return {"seconds": sum(parts.values()), **parts}
+
+
+def _quality(cell: Cell) -> Row:
+    rows = np.flatnonzero(cell.is_member)
+    members, wanted = cell.evidence.take(rows), cell.group.held_out.take(rows)
+    best_sellers = popular(members.histories, members.histories, 10, keep_seen=False)
+    row = {
+        f"{prefix}{measure.__name__}_at_10": float(np.nanmean(measure(lists, wanted)))
+        for prefix, lists in (("", members.lists), ("popular_", best_sellers))
+        for measure in (ndcg, recall)
+    }
+    return row | {"training_seconds": cell.training_seconds}

@@ -1,0 +1,151 @@
+"""The ``reproduce`` command."""
+
+import inspect
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+
+from recaudit.errors import InputError
+from recaudit.experiments.datasets import (
+    PUBLIC_SETS,
+    Dataset,
+    Folder,
+    cache_folder,
+    load_datasets,
+    read_dataset,
+)
+from recaudit.experiments.reproduce import paper
+from recaudit.experiments.reproduce.lab import Lab, load_sources
+from recaudit.experiments.reproduce.measuring import Measurements, Measurer
+from recaudit.experiments.reproduce.outcome import Reproduction
+from recaudit.experiments.reproduce.page import write_all
+from recaudit.experiments.reproduce.plan import Plan, make_plan
+from recaudit.recommenders.building import is_sequential
+from recaudit.registry import ATTACKS, RECOMMENDERS
+from recaudit.tables import Table, check_writable, staged
+from recaudit.vectors.fitting import METHODS
+
+Names = str | Sequence[str] | None
+OwnData = Mapping[str, Table] | str | Iterable[str] | None
+
+_LIMITS = {"seed": (0, 2**32 - 1), "seeds": (1, 100), "top_n": (1, 10_000), "dimensions": (1, 4096)}
+
+
+def reproduce(
+    *,
+    out: Folder,
+    data_dir: Folder | None = None,
+    seed: int = 0,
+    seeds: int = 1,
+    datasets: Names = None,
+    models: Names = None,
+    attacks: Names = None,
+    quick: bool = False,
+    vectors: str = "svd",
+    dataset: OwnData = None,
+    plugin: Folder | Iterable[Folder] = (),
+    top_n: int = 100,
+    dimensions: int = 100,
+    device: str = "auto",
+    cache_dir: Folder | None = None,
+    shadow_model: str | None = None,
+    shadow_dataset: str | None = None,
+    settings: Mapping[str, Mapping[str, object]] | None = None,
+) -> Reproduction:
+    """Measure the paper's cells again, and write tables, figures and a page to ``out``.
+
+    ``datasets``, ``models`` and ``attacks`` pick cells, as lists or as text with commas.
+    ``dataset`` adds one's own data, as a mapping or as ``NAME=FILE`` texts; without ``data_dir``
+    or ``datasets`` it is all that runs. ``settings`` overrides the defaults of a model or a
+    baseline, as in ``{"ncf": {"epochs": 5}}``.
+    """
+    _check(vectors, seed=seed, seeds=seeds, top_n=top_n, dimensions=dimensions)
+    sources = load_sources([plugin] if isinstance(plugin, str | PathLike) else plugin)
+    settings = settings or {}
+    _check_settings(settings)
+    own = _own_tables(dataset)
+    public = () if own and data_dir is None else paper.DATASETS
+    plan = make_plan(
+        _names(datasets) or [*public, *own],
+        _names(models),
+        _names(attacks),
+        quick=quick,
+        shadow_model=shadow_model,
+        shadow_dataset=shadow_dataset,
+    )
+    check_writable(out)
+    check_writable(cache_folder(cache_dir))
+    needed = dict.fromkeys(system.dataset for system in plan.systems)
+    data = {name: read_dataset(own[name]) for name in needed if name in own}
+    others = [name for name in needed if name not in own]
+    data = load_datasets(others, data_dir=data_dir, cache_dir=cache_dir) | data
+    _drop_unordered(plan, data)
+
+    measured = Measurements()
+    for each in range(seed, seed + seeds):
+        lab = Lab(data, each, cache_dir, vectors, top_n, dimensions, device, settings, sources)
+        for system in plan.systems:
+            # Too few users or a wrong setting should stop the run before any training.
+            lab.split(*system)
+            lab.setting(system.model).build(device)
+        Measurer(lab, plan, measured).run()
+    if not measured.rows["comparison"]:
+        raise InputError(f"No attack could run. {min(plan.left_out)}")
+    found = Reproduction.of(measured)
+    with staged(out) as folder:
+        write_all(folder, found, measured, lab, plan)
+    return found
+
+
+def _check(vectors: str, **numbers: int) -> None:
+    if vectors not in METHODS:
+        raise InputError(f"--vectors cannot be {vectors!r}. Choose from {', '.join(METHODS)}.")
+    for name, value in numbers.items():
+        low, high = _LIMITS[name]
+        if not low <= value <= high:
+            option = name.replace("_", "-")
+            raise InputError(f"--{option} cannot be {value}. Give a number from {low} to {high:,}.")
+
+
+def _check_settings(settings: Mapping[str, Mapping[str, object]]) -> None:
+    for name, values in settings.items():
+        factory = ATTACKS[name] if name in paper.BASELINES else RECOMMENDERS[name]
+        known = inspect.signature(factory).parameters.keys() - {"knowledge", "device"}
+        if unknown := values.keys() - known:
+            choices = ", ".join(sorted(known)) or "none"
+            raise InputError(f"{name} has no setting {min(unknown)!r}. Its settings: {choices}.")
+
+
+def _names(given: Names) -> list[str]:
+    text = given if isinstance(given, str) else ",".join(given or ())
+    return list(dict.fromkeys(name.strip() for name in text.split(",") if name.strip()))
+
+
+def _own_tables(given: OwnData) -> dict[str, Table]:
+    pairs: list[tuple[str, Table]] = []
+    if isinstance(given, Mapping):
+        pairs += given.items()
+    else:
+        for text in [given] if isinstance(given, str) else given or ():
+            name, _, path = text.partition("=")
+            if not path:
+                raise InputError(f"--dataset {text!r} lacks a name or a file. Write NAME=FILE.")
+            pairs.append((name, path))
+    tables: dict[str, Table] = {}
+    for name, table in pairs:
+        if name in PUBLIC_SETS or name in tables:
+            raise InputError(f"The data set name {name!r} is taken. Give yours another.")
+        if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+            raise InputError(
+                f"{name!r} cannot name a data set. Use up to 64 letters, digits, dots and dashes."
+            )
+        tables[name] = table
+    return tables
+
+
+def _drop_unordered(plan: Plan, data: Mapping[str, Dataset]) -> None:
+    for system in plan.systems:
+        if is_sequential(system.model) and not data[system.dataset].histories.ordered:
+            plan.drop(system, "the model needs an order, and the data has no time or position.")
+    if not plan.targets:
+        raise InputError(f"{min(plan.left_out)} Add such a column, or choose icf, als or ncf.")
