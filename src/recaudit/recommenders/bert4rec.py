@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from recaudit.data import Codes, ItemLists
 from recaudit.recommenders.batching import PADDING, cut, latest, length_batches
-from recaudit.recommenders.layers import Dropout
+from recaudit.recommenders.layers import Dropout, softmax_loss
 from recaudit.recommenders.neural import Batch, Network, NeuralRecommender
 
 _MASKED, _RANDOMISED = 0.8, 0.1
@@ -25,14 +25,14 @@ class BERT4Rec(NeuralRecommender):
     departures = ()
 
     epochs: int = 15
-    batch_size: int = 32
+    batch_size: int = 16
     dropout: float = 0.1
-    bfloat16: bool = True
+    anneal: bool = True
     width: int = 256
     layers: int = 2
     heads: int = 4
     window: int = 100
-    selected: float = 0.15
+    selected: float = 0.3
     """The share of positions that are predicted."""
 
     def __post_init__(self) -> None:
@@ -52,11 +52,15 @@ class _Block(nn.Module):
         self.query, self.key, self.value, self.mix = (nn.Linear(width, width) for _ in range(4))
         self.widen, self.narrow = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
         self.dropout = Dropout(settings.dropout)
-        # Attention then starts on similar, and so on nearby, positions, which is slow to learn.
-        nn.init.eye_(self.query.weight)
-        nn.init.eye_(self.key.weight)
+        # A block starts by averaging nearby items, which from random weights takes long to learn.
+        scales = {self.query: 0.6, self.key: 1, self.value: 1, self.mix: 0.05 * width**0.5}
+        for layer, scale in scales.items():
+            layer.weight.data = scale * torch.eye(width)
+            nn.init.zeros_(layer.bias)
+        nn.init.zeros_(self.narrow.weight)
+        nn.init.zeros_(self.narrow.bias)
 
-    def forward(self, states: Tensor, visible: Tensor, places: Tensor | None = None) -> Tensor:
+    def forward(self, states: Tensor, hiding: Tensor, places: Tensor | None = None) -> Tensor:
         """The new states at ``places`` in each row, by default at all."""
         context = asking = self.attention_norm(states)
         if places is not None:
@@ -66,7 +70,9 @@ class _Block(nn.Module):
             part.unflatten(2, (self.heads, -1)).transpose(1, 2)
             for part in (self.query(asking), self.key(context), self.value(context))
         )
-        attended = functional.scaled_dot_product_attention(query, key, value, visible)
+        # Written out, because PyTorch's fused attention is slow to differentiate on a CPU.
+        affinity = (query * query.shape[3] ** -0.5) @ key.contiguous().mT
+        attended = affinity.add_(hiding).softmax(3) @ value
         states = states + self.dropout(self.mix(attended.transpose(1, 2).flatten(2)))
         change: Tensor = self.narrow(functional.gelu(self.widen(self.feed_norm(states))))
         return states + self.dropout.forward(change)
@@ -81,12 +87,12 @@ class _Network(Network):
         self.dropout = Dropout(settings.dropout)
         self.blocks = nn.ModuleList(_Block(settings) for _ in range(settings.layers))
         self.norm = nn.LayerNorm(settings.width)
-        self.output = nn.Linear(settings.width, n_items)
-        for table in (self.items.weight, self.output.weight):
-            nn.init.normal_(table, std=0.02)
+        self.output = nn.Linear(settings.width, n_items + 1)
+        self.output.weight = self.items.weight
+        nn.init.normal_(self.items.weight, std=0.02)
 
     def prepare(self, histories: ItemLists) -> None:
-        self.output.bias.copy_(self.tensor(np.log(histories.item_counts())))
+        self.output.bias.copy_(self.tensor(np.log(np.append(histories.item_counts(), 1e-9))))
 
     def batches(self, histories: ItemLists, rng: np.random.Generator) -> Iterator[Batch]:
         pieces = cut(histories, self.settings.window, rng)
@@ -105,27 +111,28 @@ class _Network(Network):
             yield tokens, places, targets
 
     def forward(self, tokens: Tensor, places: Tensor, targets: Tensor) -> Tensor:
-        logits = self._logits(tokens, places).flatten(0, 1)
-        return functional.cross_entropy(logits, targets.flatten(), ignore_index=PADDING)
+        real = targets != PADDING
+        return softmax_loss(self.output, self._states(tokens, places)[real], targets[real])
 
     def scores(self, histories: ItemLists, users: Codes | None) -> Tensor:
         width = min(int(histories.lengths.max()), self.settings.window - 1)
         tokens = np.column_stack([latest(histories, width), np.full(len(histories), self.mask)])
         places = np.full((len(histories), 1), width)
-        return self._logits(self.tensor(tokens), self.tensor(places))[:, 0]
+        scores: Tensor = self.output(self._states(self.tensor(tokens), self.tensor(places))[:, 0])
+        return scores[:, : self.mask]
 
-    def _logits(self, tokens: Tensor, places: Tensor) -> Tensor:
-        """The last block and the output layer work only at ``places``: the rest is never read."""
-        visible = (tokens != PADDING)[:, None, None]
+    def _states(self, tokens: Tensor, places: Tensor) -> Tensor:
+        """The last block works only at ``places``: the rest is never read."""
         states = self.items(tokens.clamp(min=0)) + self.positions[-tokens.shape[1] :]
         if torch.is_autocast_enabled(tokens.device.type) and not tokens.is_cuda:
             states = states.bfloat16()
-        states = self.dropout(states)
+        states = self.dropout(states * self.settings.width**0.5)
+        hiding = torch.where(tokens == PADDING, -torch.inf, 0).to(states.dtype)[:, None, None]
         *early, last = self.blocks
         for block in early:
-            states = block(states, visible)
-        logits: Tensor = self.output(self.norm(last(states, visible, places)))
-        return logits
+            states = block(states, hiding)
+        states = self.norm(last(states, hiding, places))
+        return states
 
 
 def _waves(settings: BERT4Rec) -> Tensor:

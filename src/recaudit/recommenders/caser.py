@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from recaudit.data import Codes, ItemLists
 from recaudit.recommenders.batching import PADDING, latest, shuffled_batches, unseen_items, windows
-from recaudit.recommenders.layers import Dropout, UserVectors
+from recaudit.recommenders.layers import Dropout, UserVectors, softmax_loss
 from recaudit.recommenders.neural import Batch, Network, NeuralRecommender
 
 _VERTICAL_FILTERS = 4
@@ -34,7 +34,7 @@ class Caser(NeuralRecommender):
     targets: int = 3
     negatives: int = 3
     softmax: bool = False
-    """Whether to train by cross-entropy over all items, in place of sampled negatives."""
+    """Whether to predict just the next item, by cross-entropy over all, with no negatives."""
 
     def _build(self, n_users: int, n_items: int) -> Network:
         return _Network(self, n_users, n_items)
@@ -71,7 +71,7 @@ class _Network(Network):
         state = self._state(before, self.users(users))
         real, targets = targets != PADDING, targets.clamp(min=0)
         if self.settings.softmax:
-            return -self.output(state).log_softmax(1).gather(1, targets)[real].float().mean()
+            return softmax_loss(self.output, state, targets[:, 0])
         items = torch.cat([targets, negatives], 1)
         vectors = self.output.weight.index_select(0, items.flatten()).view(*items.shape, -1)
         logits = (vectors * state[:, None]).sum(2) + self.output.bias[items]
@@ -94,8 +94,7 @@ class _Network(Network):
 
     def _state(self, before: Tensor, people: Tensor) -> Tensor:
         # Window first and batch second: then each filter is a product of whole matrices.
-        embedded = self.items.weight.index_select(0, (before.T - PADDING).flatten())
-        embedded = embedded.view(self.settings.window, len(before), -1) * (before.T >= 0)[..., None]
+        embedded = self.items(before.T - PADDING)
         vertical = torch.addmm(
             self.vertical.bias[:, None], self.vertical.weight, embedded.flatten(1)
         )

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from recaudit.data import Codes, ItemLists
 from recaudit.recommenders.batching import PADDING, cut, length_batches, windows
+from recaudit.recommenders.layers import softmax_loss
 from recaudit.recommenders.neural import Batch, Network, NeuralRecommender
 
 
@@ -62,10 +63,10 @@ class _Network(Network):
     def forward(self, inputs: Tensor, targets: Tensor) -> Tensor:
         states, real = self._states(inputs), targets != PADDING
         if self.settings.softmax:
-            return functional.cross_entropy(self.output(states[real]), targets[real])
+            return softmax_loss(self.output, states[real], targets[real])
         items = targets.clamp(min=0)
         vectors = functional.embedding(items, self.output.weight)
-        scores = torch.baddbmm(self.output.bias[items][:, None], states, vectors.mT).tanh()
+        scores = torch.baddbmm(self.output.bias[items][:, None], states, vectors.mT).float().tanh()
         return top1_max(scores, real)
 
     def scores(self, histories: ItemLists, users: Codes | None) -> Tensor:
@@ -80,8 +81,7 @@ class _Network(Network):
         return scores
 
     def _states(self, inputs: Tensor) -> Tensor:
-        with torch.autocast(inputs.device.type, enabled=False):
-            states: Tensor = self.gru(self.items(inputs - PADDING))[0]
+        states: Tensor = self.gru(self.items(inputs - PADDING))[0]
         return states
 
 

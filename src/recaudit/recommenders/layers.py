@@ -9,6 +9,12 @@ from recaudit.data import Codes, ItemLists
 _RIDGE = 0.01
 
 
+def softmax_loss(output: nn.Linear, states: Tensor, targets: Tensor) -> Tensor:
+    """Mean cross-entropy over all items, without the float32 copy that PyTorch's own makes."""
+    logits: Tensor = output(states)
+    return -logits.log_softmax(1).gather(1, targets[:, None]).float().mean()
+
+
 class Dropout(nn.Module):
     """On a CPU, cuts each mask from one long random tape: drawing afresh is slower than a layer."""
 

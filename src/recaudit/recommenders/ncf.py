@@ -25,6 +25,7 @@ class NCF(NeuralRecommender):
 
     epochs: int = 20
     batch_size: int = 256
+    bfloat16: bool = False
     width: int = 16
     negatives: int = 1
 

@@ -50,7 +50,9 @@ class NeuralRecommender(ABC):
     learning_rate: float = 0.001
     weight_decay: float = 0.0
     dropout: float = 0.0
-    bfloat16: bool = False
+    anneal: bool = False
+    """Whether the learning rate falls linearly, epoch by epoch, over the second half."""
+    bfloat16: bool = True
     """Whether to multiply in bfloat16 while training, on hardware that is faster so."""
     device: str = "auto"
 
@@ -87,7 +89,10 @@ class NeuralRecommender(ABC):
             with torch.no_grad():
                 self._network.prepare(histories)
             optimiser = self._optimiser(self._network.parameters())
-            for _ in progress.track(range(self.epochs), f"Training {name}"):
+            for epoch in progress.track(range(self.epochs), f"Training {name}"):
+                if self.anneal:
+                    share = min(1, 2 * (self.epochs - epoch) / (self.epochs + 1))
+                    optimiser.param_groups[0]["lr"] = share * self.learning_rate
                 self._train_epoch(self._network.batches(histories, rng), optimiser)
                 with torch.no_grad():
                     self._network.eval().finish(histories)
