@@ -85,8 +85,9 @@ def test_a_miniature_fills_every_cell(whole, folder):
 def test_only_the_papers_sequential_setting_shows_seen_items_to_members_alone(whole):
     auc = whole.comparison.filter(attack="seen-items", target="gru4rec", dataset="beauty")
     by_setting = dict(auc.select("setting", "auc").rows())
-    assert by_setting["paper"] > 0.9
-    assert by_setting["usual"] < 0.1
+    # This attack expects members to get fewer seen items, so the paper's setting turns it round.
+    assert by_setting["paper"] < 0.1
+    assert by_setting["usual"] > 0.9
 
 
 def test_a_cell_can_be_recomputed_from_the_lab(whole, folder, trained):
