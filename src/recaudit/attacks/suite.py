@@ -19,6 +19,8 @@ class Scored:
     scores: dict[str, Floats]
     attacks: dict[str, Attack]
     not_run: dict[str, str]
+    probed: bool
+    """Whether any attack submitted histories."""
 
 
 def score_all(names: Sequence[str] | None, knowledge: Knowledge, evidence: Evidence) -> Scored:
@@ -33,12 +35,14 @@ def score_all(names: Sequence[str] | None, knowledge: Knowledge, evidence: Evide
         except NotApplicableError as reason:
             not_run[name] = str(reason)
     scores: dict[str, Floats] = {name: np.empty(len(evidence)) for name in attacks}
+    asked = 0 if knowledge.prober is None else knowledge.prober.asked
     with progress.task("Attacking", len(evidence) * len(attacks)) as advance:
         for rows, batch in batches(evidence):
             for name, attack in attacks.items():
                 scores[name][rows] = _checked(name, attack.score(batch), len(batch))
                 advance(len(batch))
-    return Scored(scores, attacks, not_run)
+    probed = knowledge.prober is not None and knowledge.prober.asked > asked
+    return Scored(scores, attacks, not_run, probed)
 
 
 def batches(evidence: Evidence) -> Iterator[tuple[slice, Evidence]]:

@@ -1,0 +1,1 @@
+"""Scores plus labels: the only package that knows who is a member."""

@@ -49,6 +49,7 @@ class Prober(Protocol):
     """A target that answers submitted histories, behind a budget of queries for each user."""
 
     budget: int
+    asked: int
 
     def ask(self, users: Codes, histories: ItemLists, *, as_user: bool = False) -> ItemLists:
         """Submit each history under a fresh id, or with ``as_user`` under the user's own.

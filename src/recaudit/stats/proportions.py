@@ -27,6 +27,6 @@ def at_most(hits: ArrayLike, trials: float, error: float) -> NDArray[np.float64]
     return 1 - at_least(trials - np.asarray(hits, np.float64), trials, error)
 
 
-def proportion(hits: float, trials: float) -> Bounded:
-    low, high = at_least(hits, trials, ONE_SIDED_ERROR), at_most(hits, trials, ONE_SIDED_ERROR)
+def proportion(hits: float, trials: float, error: float = ONE_SIDED_ERROR) -> Bounded:
+    low, high = at_least(hits, trials, error), at_most(hits, trials, error)
     return Bounded(hits / trials, float(low), float(high))

@@ -23,9 +23,9 @@ _LOOSER_RATES = (1, 2, 4, 8, 16)
 _FINE_STEP = 1.02
 
 
-def non_members_needed(fpr: float) -> int:
+def non_members_needed(fpr: float, error: float = ONE_SIDED_ERROR) -> int:
     """The fewest non-members with which any threshold can be shown to keep to ``fpr``."""
-    return math.ceil(math.log(ONE_SIDED_ERROR / 2) / math.log1p(-fpr))
+    return math.ceil(math.log(error / 2) / math.log1p(-fpr))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class Roc:
             _running(self.member_counts) / self.members,
         )
 
-    def auc(self) -> Bounded:
+    def auc(self, error: float = ONE_SIDED_ERROR) -> Bounded:
         """Ties count half. The interval is exact for a proportion with DeLong's variance."""
         fpr, tpr = self.points()
         beaten_by_member = 1 - (fpr[1:] + fpr[:-1]) / 2
@@ -87,7 +87,7 @@ class Roc:
         # Perfect separation or a constant score has no variance, yet is not certain.
         certain = variance < 1e-24
         trials = min(self.members, self.non_members) if certain else area * (1 - area) / variance
-        return proportion(area * trials, trials)._replace(value=area)
+        return proportion(area * trials, trials, error)._replace(value=area)
 
     def tpr_at(self, fpr: float, error: float = ONE_SIDED_ERROR) -> Bounded:
         """The TPR of the threshold with this FPR; tied users are flagged at random."""

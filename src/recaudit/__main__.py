@@ -1,0 +1,3 @@
+from recaudit.cli.main import main
+
+main()

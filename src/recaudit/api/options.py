@@ -1,0 +1,122 @@
+"""The keyword options that the public functions share, checked in one place."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from datetime import date
+from numbers import Integral
+from os import PathLike
+from typing import Any, Literal, Self
+
+from recaudit import tables
+from recaudit.errors import InputError
+from recaudit.registry import ATTACKS, load_plugins
+
+PathName = str | PathLike[str]
+ASKED_TOP_N = 100
+_LIMITS = {
+    "seed": (0, 2**63 - 1),
+    "top_n": (1, 10_000),
+    "dimensions": (1, 2_000),
+    "sample": (1, 10**9),
+    "queries": (0, 10_000),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Options of every function."""
+
+    seed: int = 0
+    top_n: int | None = None
+    """Lists are cut to this length. Without it, given lists stay whole and 100 is asked for."""
+    dimensions: int = 100
+    plugin: PathName | Sequence[PathName] = ()
+    user_column: str | None = None
+    item_column: str | None = None
+    time_column: str | None = None
+    encoding: str | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """Check the options, and load any plug-ins."""
+        known = [field.name for field in fields(cls)]
+        if unknown := sorted(set(given) - set(known)):
+            raise InputError(f"There is no option '{unknown[0]}'. Choose from {', '.join(known)}.")
+        options = cls(**{name: value for name, value in given.items() if value is not None})
+        single = isinstance(options.plugin, str | PathLike)
+        load_plugins([options.plugin] if single else options.plugin)  # type: ignore[list-item, arg-type]
+        options._check()
+        return options
+
+    @property
+    def layout(self) -> tables.Layout:
+        return tables.Layout(self.user_column, self.item_column, self.time_column, self.encoding)
+
+    @property
+    def asked_n(self) -> int:
+        return self.top_n or ASKED_TOP_N
+
+    def _check(self) -> None:
+        for name, (least, most) in _LIMITS.items():
+            value = getattr(self, name, None)
+            if value is not None and not (
+                isinstance(value, Integral) and least <= int(value) <= most
+            ):
+                raise InputError(
+                    f"{_flag(name)} is {value!r}. Give a whole number from {least} to {most:,}."
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditOptions(Options):
+    """Options of every function that gives a verdict."""
+
+    fpr: float = 0.01
+    max_tpr: float = 0.05
+    attacks: str | Sequence[str] | None = None
+    label: str | None = None
+    prior: float = 0.1
+    missing: Literal["fallback", "refusal"] | None = None
+    trained_until: str | float | date | None = None
+    sample: int = 5_000
+    queries: int = 50
+    shadow_model: str = "icf"
+    device: str = "auto"
+
+    @property
+    def attack_names(self) -> list[str] | None:
+        """The attacks asked for by name, which may include ``combined``."""
+        if self.attacks is None:
+            return None
+        names = self.attacks.split(",") if isinstance(self.attacks, str) else self.attacks
+        return list(dict.fromkeys(name.strip() for name in names if name.strip()))
+
+    def _check(self) -> None:
+        super()._check()
+        for name in ("fpr", "max_tpr", "prior"):
+            if not 0 < getattr(self, name) < 1:
+                raise InputError(
+                    f"{_flag(name)} is {getattr(self, name)}. Give a fraction between 0 and 1, "
+                    "such as 0.01 for 1%."
+                )
+        if self.max_tpr <= self.fpr:
+            raise InputError(
+                f"--max-tpr ({self.max_tpr}) is not above --fpr ({self.fpr}), which guessing "
+                "achieves. Raise --max-tpr."
+            )
+        if self.missing not in (None, "fallback", "refusal"):
+            raise InputError(f"--missing is {self.missing!r}. Give fallback or refusal.")
+        if (names := self.attack_names) is not None:
+            scorers = [name for name in names if name != "combined"]
+            if not scorers:
+                raise InputError(
+                    f"--attacks names nothing to score with. Choose from {', '.join(ATTACKS.names)}."
+                )
+            for name in scorers:
+                ATTACKS[name]
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

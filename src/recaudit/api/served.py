@@ -1,0 +1,72 @@
+"""What the recommender gave each user and each empty account, from files or from a target."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from recaudit import tables
+from recaudit.api.id_checks import Ids, items_of, require_match
+from recaudit.api.ledger import Ledger
+from recaudit.data import Interactions, Vocabulary
+from recaudit.errors import InputError
+
+if TYPE_CHECKING:
+    from recaudit.targets import Gathered
+
+SAMPLED = "recaudit.sampled"
+"""The key in a Parquet file's metadata that says that not every user was asked about."""
+
+
+@dataclass(frozen=True, eq=False)
+class Served:
+    lists: Interactions
+    failed: Vocabulary
+    """Users whose request was lost to an outage."""
+    cold_start: Interactions | None = None
+    twins: Interactions | None = None
+    sampled: bool = False
+    """Whether users without a row were simply never asked about."""
+
+    @classmethod
+    def read(cls, recommendations: Any, histories: Interactions, ledger: Ledger) -> Served:
+        table = ledger.read("recommendations", tables.read_recommendations, recommendations)
+        name, other = ledger.name("recommendations"), ledger.name("histories")
+        require_match("user", Ids(name, table.lists.users), Ids(other, histories.users))
+        if not len(table.lists.lists.items):
+            raise InputError(f"{name} recommends nothing to anybody. Export the lists again.")
+        return cls(table.lists, table.failed, sampled=_is_sample(recommendations))
+
+    @classmethod
+    def gathered(cls, answers: Gathered) -> Served:
+        failed = answers.lists.users.subset(np.flatnonzero(answers.failed))
+        return cls(answers.lists, failed, answers.cold_start, answers.twins)
+
+    @property
+    def all_lists(self) -> list[Interactions]:
+        return [lists for lists in (self.lists, self.cold_start, self.twins) if lists is not None]
+
+    def with_cold_start(self, cold_start: Any, histories: Interactions, ledger: Ledger) -> Served:
+        if cold_start is None:
+            return self
+        accounts = ledger.read("cold-start", tables.read_cold_start, cold_start)
+        known = Ids(ledger.name("histories"), histories.items.union(self.lists.items))
+        require_match("item", items_of(ledger.name("cold-start"), accounts), known)
+        return replace(self, cold_start=accounts)
+
+
+def require_one_source(recommendations: Any, target: Any) -> None:
+    if recommendations is None and target is None:
+        raise InputError("There are no lists to attack. Give --recommendations or --target.")
+
+
+def _is_sample(table: Any) -> bool:
+    is_file = isinstance(table, str | PathLike) and Path(table).is_file()
+    return (
+        is_file and Path(table).suffix == ".parquet" and SAMPLED in pl.read_parquet_metadata(table)
+    )

@@ -1,0 +1,68 @@
+"""All that can be known of a user without seeing any list."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from recaudit.data import Codes, Floats, ItemLists, Knowledge
+from recaudit.vectors import centroids
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_TASTE_DIMENSIONS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class HistoryFeatures:
+    activity: Floats
+    """History length and mean item popularity, both as logarithms."""
+    summary: Floats
+    """Those two, more on rarity, and the leading coordinates of the history's centroid."""
+    indicators: csr_array
+    """The items themselves, any attributes, and the scaled summary, for a linear model."""
+
+    @classmethod
+    def of(
+        cls, histories: ItemLists, knowledge: Knowledge, attributes: pl.DataFrame | None = None
+    ) -> HistoryFeatures:
+        from scipy.sparse import hstack
+
+        summary = _summarise(histories, knowledge)
+        scaled = (summary - summary.mean(axis=0)) / (summary.std(axis=0) + 1e-9)
+        items = histories.matrix()
+        items.data /= np.sqrt(histories.lengths, dtype=np.float32)[histories.owners]
+        described = [] if attributes is None else [_one_hot(column) for column in attributes]
+        indicators = hstack([items, *described, scaled], format="csr", dtype=np.float32)
+        return cls(summary[:, :2], summary, indicators)
+
+    def take(self, rows: Codes) -> HistoryFeatures:
+        return HistoryFeatures(self.activity[rows], self.summary[rows], self.indicators[rows])
+
+
+def _summarise(histories: ItemLists, knowledge: Knowledge) -> Floats:
+    counts = knowledge.background.item_counts()
+    popularity = np.log1p(counts, dtype=np.float32)[histories.items]
+    taste = np.nan_to_num(centroids(histories, knowledge.vectors))
+    columns = [
+        np.log(histories.lengths),
+        histories.means(popularity),
+        histories.means(popularity**2),
+        np.minimum.reduceat(popularity, histories.offsets[:-1]),
+        np.maximum.reduceat(popularity, histories.offsets[:-1]),
+        histories.means(knowledge.vectors.known[histories.items]),
+        histories.means((counts >= np.sort(counts)[-knowledge.top_n :][0])[histories.items]),
+        np.linalg.norm(taste, axis=1),
+        np.linalg.norm(taste - taste.mean(axis=0), axis=1),
+        taste[:, :_TASTE_DIMENSIONS],
+    ]
+    return np.column_stack(columns).astype(np.float32)
+
+
+def _one_hot(column: pl.Series) -> csr_array:
+    values = column.fill_null("").rank("dense").to_numpy() - 1
+    return ItemLists.from_lengths(np.ones(len(values), int), values, int(values.max()) + 1).matrix()

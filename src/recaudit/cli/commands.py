@@ -1,0 +1,141 @@
+"""Each command is a thin call of the public function of the same name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import recaudit
+from recaudit.cli import options as shared
+
+if TYPE_CHECKING:
+    from recaudit import Report
+
+_GATE_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="recaudit")
+def cli() -> None:
+    """Can an outsider tell, from its recommendations, whose data trained a recommender?"""
+
+
+@cli.command()
+@shared.group(shared.out_folder, shared.verdict, shared.common)
+def demo(**options: Any) -> int:
+    """Audit a small synthetic shop, offline."""
+    return _report(recaudit.demo, options)
+
+
+@cli.command()
+@shared.inputs
+@shared.file("--out", "The CSV or Parquet file to write.", required=True)
+@shared.group(shared.common, shared.layout)
+def infer(**options: Any) -> None:
+    """Guess who was trained on, by the shadow-free attack, without labels."""
+    guesses = recaudit.infer(**_given(options))["is_member"]
+    click.echo(
+        f"{guesses.sum():,} of {guesses.count():,} scored users look like members. "
+        f"Wrote {options['out']}"
+    )
+
+
+@cli.command()
+@shared.inputs
+@shared.file("--members", "Who was trained on.")
+@click.option("--trained-until", metavar="TIME", help="Or: users first seen later were not.")
+@click.option(
+    "--missing",
+    type=click.Choice(["fallback", "refusal"], case_sensitive=False),
+    help="Whether a user without a row got the cold-start list, or nothing.",
+)
+@shared.group(shared.out_folder, shared.verdict, shared.side_files, shared.sample, shared.queries)
+@shared.group(shared.device, shared.common, shared.layout)
+def audit(**options: Any) -> int:
+    """Run every attack that the inputs allow, and give a verdict."""
+    return _report(recaudit.audit, options)
+
+
+@cli.command()
+@click.argument("data", metavar="FILE")
+@shared.whole("--holdout", "Non-members to hold out, at most a fifth of the users. [5000]")
+@shared.group(shared.out_folder, shared.common, shared.layout)
+def split(data: str, **options: Any) -> None:
+    """Hold out random non-members and auxiliary users, before training."""
+    labels = recaudit.split(data, **_given(options)).members["is_member"]
+    click.echo(
+        f"{labels.sum():,} members; {(~labels).sum():,} non-members and as many auxiliary users "
+        f"held out. Train on {Path(options['out'], 'train.parquet')}"
+    )
+
+
+@cli.command()
+@shared.group(shared.training, shared.out_folder)
+@shared.named(
+    "--newcomers",
+    "How strangers are served: popular (default), randomised, mixed, attributes, friends, history.",
+)
+@click.option("--paper", is_flag=True, help="Train and serve exactly as in the paper.")
+@shared.group(shared.verdict, shared.side_files, shared.queries, shared.device)
+@shared.group(shared.common, shared.layout)
+def simulate(**options: Any) -> int:
+    """Train a built-in recommender on your data, and audit it."""
+    return _report(recaudit.simulate, options)
+
+
+@cli.command()
+@shared.file("--target", "A TOML file that says how to ask the recommender.", required=True)
+@shared.histories
+@shared.file("--members", "Who was trained on: ask about a sample of each group, not everyone.")
+@shared.group(shared.out_folder, shared.sample, shared.queries, shared.common, shared.layout)
+def collect(**options: Any) -> None:
+    """Ask a running recommender for its lists."""
+    got = recaudit.collect(**_given(options))
+    click.echo(
+        f"Asked about {got.asked:,} users: {got.answered:,} answered, {got.refused:,} refused, "
+        f"{got.failed:,} failed. Wrote {options['out']}"
+    )
+    if got.failed:
+        click.echo("Run the same command again to ask only about those that failed.")
+
+
+@cli.command()
+@click.option("--data-dir", metavar="DIR", help="The folder that holds the data sets.")
+@shared.out_folder
+@click.option("--quick", is_flag=True, help="A taste of the whole, in about five minutes.")
+@shared.whole("--seeds", "Repeat with this many seeds, to show the spread. [1]")
+@click.option("--datasets", metavar="A,B", help="Only these data sets.")
+@click.option("--models", metavar="A,B", help="Only these target models.")
+@click.option("--attacks", metavar="A,B", help="Only these attacks.")
+@click.option("--dataset", multiple=True, metavar="NAME=FILE", help="Add a data set of your own.")
+@click.option("--vectors", type=click.Choice(["svd", "sgd"]), help="sgd is the paper's. [svd]")
+@click.option("--cache-dir", metavar="DIR", help="Where trained models and lists are kept.")
+@shared.group(shared.device, shared.common)
+def reproduce(**options: Any) -> None:
+    """Make the tables and figures of Chi et al. (2024)."""
+    recaudit.reproduce(**_given(options))
+    click.echo(f"Wrote {Path(options['out'], 'report.html')}")
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value not in (None, ())}
+
+
+def _report(function: Callable[..., Report], options: dict[str, Any]) -> int:
+    from recaudit.report.summary import summary_lines
+    from recaudit.tables import check_writable, staged
+
+    gate, markdown = options.pop("gate"), options.pop("markdown")
+    if markdown:
+        check_writable(markdown)
+    report = function(**_given(options))
+    if markdown:
+        with staged(Path(markdown).parent) as folder:
+            (folder / Path(markdown).name).write_bytes(report.to_markdown().encode())
+    click.echo(
+        "\n".join([*summary_lines(report), f"Report: {Path(options['out'], 'report.html')}"])
+    )
+    return _GATE_STATUS[report.verdict] if gate else 0

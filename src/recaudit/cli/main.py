@@ -1,0 +1,41 @@
+"""The ``recaudit`` command: what each kind of ending prints, and its exit status."""
+
+import os
+import sys
+
+import click
+
+from recaudit import progress
+from recaudit.cli.commands import cli
+from recaudit.cli.terminal import Terminal, one_line
+from recaudit.errors import InputError, RecauditError
+
+BAD_INPUT = 2
+OTHER_FAILURE = 4
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        with progress.shown_on(Terminal()):
+            return int(cli.main(arguments, "recaudit", standalone_mode=False) or 0)
+    except click.UsageError as error:
+        error.show()
+        return BAD_INPUT
+    except click.Abort:
+        return _stop("Interrupted.", OTHER_FAILURE)
+    except Exception as error:
+        if os.environ.get("RECAUDIT_DEBUG"):
+            raise
+        if isinstance(error, RecauditError):
+            return _stop(str(error), BAD_INPUT if isinstance(error, InputError) else OTHER_FAILURE)
+        cause = f"{type(error).__name__}: {error}"
+        return _stop(f"{cause}. Set RECAUDIT_DEBUG=1 to see where.", OTHER_FAILURE)
+
+
+def _stop(message: str, status: int) -> int:
+    click.echo(f"Error: {one_line(message)}", err=True)
+    return status
