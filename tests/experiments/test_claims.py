@@ -31,6 +31,7 @@ def test_the_papers_figures_uphold_its_claims():
         (1, "results", "fpr", IS_SHADOW_FREE, 0.1),
         (2, "timings", "seconds", IS_SHADOW_FREE, 60.0),
         (3, "ablations", "accuracy", pl.col("value") == 10, 0.9),
+        (3, "ablations", "accuracy", pl.col("value") > 0, 0.5),
     ],
 )
 def test_each_claim_can_fail_alone(claim, table, column, where, value):

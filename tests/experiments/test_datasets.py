@@ -77,6 +77,22 @@ def test_reads_the_makers_file(name, users, first_item, tmp_path):
     assert histories.ordered == (name != "lastfm")
 
 
+def test_reads_ta_fengs_monthly_files(tmp_path):
+    lines = [f"2000-11-{t:02} 00:00:00;0{u}  ;D ;E ;110411;0{i};3;51;57\n" for u, i, t in ROWS]
+    for part, month in enumerate(["D11", "D12", "D01", "D02"]):
+        (tmp_path / month).write_bytes(b"\xa5\xe6;\xa9\xf6\n" + "".join(lines[part::4]).encode())
+    monthly = load("ta-feng", tmp_path).histories.history_frame()
+    (tmp_path / PUBLIC_SETS["ta-feng"].file).write_bytes(NATIVE["ta-feng"].encode())
+    assert monthly.equals(load("ta-feng", tmp_path).histories.history_frame())
+
+
+def test_reads_the_start_of_ta_fengs_real_file(data_dir):
+    start = data_dir / "ta-feng" / "ta_feng_all_months_merged.head2000.csv"
+    frame = PUBLIC_SETS["ta-feng"].read(start)
+    whole = pl.read_parquet(data_dir / "ta-feng" / "interactions.parquet", columns=frame.columns)
+    assert frame.equals(whole.head(2000))
+
+
 @pytest.mark.parametrize(("name", "items"), [("beauty", 22), ("ta-feng", 21)])
 def test_only_beautys_parquet_counts_as_filtered(name, items, tmp_path):
     (tmp_path / name).mkdir()

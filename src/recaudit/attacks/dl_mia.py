@@ -102,7 +102,7 @@ class _Training:
                 weights = torch.sigmoid(self.weigher(self.truth.detach()[rows, None]))[:, 0]
                 weights = weights / weights.mean()
             loss = (weights @ losses + weights[: len(shadow)] @ errors) / len(shadow)
-            loss.backward()
+            torch.autograd.backward(loss)
             for optimiser in self.optimisers:
                 optimiser.step()
                 optimiser.zero_grad()

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+_MONTHS = ("D11", "D12", "D01", "D02")
+
 
 @dataclass(frozen=True)
 class PublicSet:
@@ -20,6 +22,8 @@ class PublicSet:
     fewest_user_rows: int = 5
     parquet_is_filtered: bool = False
     """Whether its ``interactions.parquet`` has already been through the paper's filter."""
+    older_files: tuple[str, ...] = ()
+    """The first file of any earlier edition that ``read`` also takes."""
 
 
 def _ratings(separator: str, spacing: int = 1) -> Callable[[Path], pl.DataFrame]:
@@ -34,7 +38,20 @@ def _ratings(separator: str, spacing: int = 1) -> Callable[[Path], pl.DataFrame]
     return read
 
 
+def _monthly_purchases(path: Path) -> pl.DataFrame:
+    # The header's encoding is unknown, and fields may be padded.
+    _, _, body = path.read_bytes().partition(b"\n")
+    fields = pl.read_csv(body, has_header=False, separator=";", infer_schema=False)
+    return fields.select(pl.all().str.strip_chars()).select(
+        user_id=pl.nth(1),
+        item_id=pl.nth(5),
+        timestamp=pl.nth(0).str.head(10).str.to_date("%Y-%m-%d").dt.epoch("s"),
+    )
+
+
 def _purchases(path: Path) -> pl.DataFrame:
+    if path.name in _MONTHS:
+        return pl.concat(_monthly_purchases(path.with_name(month)) for month in _MONTHS)
     return pl.read_csv(path, infer_schema=False).select(
         user_id="CUSTOMER_ID",
         item_id="PRODUCT_ID",
@@ -69,6 +86,7 @@ PUBLIC_SETS = {
         817_741,
         "https://www.kaggle.com/datasets/chiranjivdas09/ta-feng-grocery-dataset",
         downloadable=False,
+        older_files=_MONTHS[:1],
     ),
     "ml-100k": PublicSet(
         "u.data",

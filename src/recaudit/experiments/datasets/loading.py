@@ -64,7 +64,9 @@ def _locate(name: str, data_dir: Folder | None, downloads: Path) -> Path:
         folder = Path(data_dir)
         if not folder.is_dir():
             raise InputError(f"{folder}: there is no such folder. Check --data-dir.")
-        places[:0] = folder / name / _PARQUET, folder / name / known.file, folder / known.file
+        files = known.file, *known.older_files
+        native = [place / file for file in files for place in (folder / name, folder)]
+        places = [folder / name / _PARQUET, *native, cached]
     for place in places:
         if place.is_file():
             return place

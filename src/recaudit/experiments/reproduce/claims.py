@@ -102,15 +102,15 @@ def _stable(ablations: pl.DataFrame) -> Claim:
         rows = ablations.filter(varied=varied, dataset=dataset, target=model)
         accuracy = rows.group_by("value").agg(pl.mean("accuracy"))["accuracy"].to_numpy()
         if len(accuracy) == len(paper.ABLATION_VALUES):
-            outcomes.append(accuracy.max() - accuracy.min() <= STABLE_WITHIN)
+            outcomes.append(max(accuracy.max(), floor) - accuracy.min() <= STABLE_WITHIN)
             evidence.append(
                 f"From {accuracy.min():.3f} to {accuracy.max():.3f} as {paper.VARIED[varied]} "
                 f"varies ({model} on {dataset}; the paper stays above {floor})."
             )
     return Claim(
         "It is stable in list length and in dimensions",
-        f"From 10 to 100, accuracy moves by at most {STABLE_WITHIN} in both of the paper's "
-        "ablations.",
+        f"In both of the paper's ablations, from 10 to 100, accuracy falls at most {STABLE_WITHIN} "
+        "below its own best and below the paper's floor.",
         _all(outcomes, len(paper.ABLATIONS)),
         " ".join(evidence),
     )

@@ -27,7 +27,7 @@ def score_distribution(system: System, scores: Floats, is_member: Flags) -> Mark
             counts = np.histogram(scores[group & scored], edges)[0]
             axes.stairs(counts, edges, fill=True, color=colour, alpha=0.2)
             axes.stairs(counts, edges, color=colour, linestyle=dashes, label=label)
-        axes.axvline(0, color=MUTED, linestyle=":")
+        axes.axvline(0, ymax=0.85, color=MUTED, linestyle=":")
         axes.set(xlabel=f"Score: {system.model} on {system.dataset}", ylabel="Users")
         axes.set_ylim(0, axes.get_ylim()[1] * 1.2)
         axes.locator_params(nbins=5)
@@ -56,7 +56,7 @@ def ablation(varied: str, ablations: pl.DataFrame) -> Markup:
             else:
                 lines["Other cells"] = axes.plot(*points, color=FAINT, linewidth=1)[0]
         axes.set(xlabel=paper.VARIED[varied].removeprefix("the ").capitalize(), ylabel="Accuracy")
-        axes.set_ylim(min(0.45, axes.get_ylim()[0]) - 0.08, 1.02)
+        axes.set_ylim(min(0.45, axes.get_ylim()[0]) - 0.15, 1.02)
         axes.legend(lines.values(), lines.keys(), loc="lower right", fontsize=9)
 
     return chart(f"Shadow-free accuracy against {paper.VARIED[varied]}", draw)

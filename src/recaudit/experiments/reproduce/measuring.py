@@ -65,7 +65,7 @@ class Measurer:
                 if name == paper.SHADOW_FREE or name in ATTACKS.plugged_in:
                     self._leave_out(name, target, scored.not_run[name])
                 else:
-                    self.plan.left_out.add(f"{name}: {scored.not_run[name]}")
+                    self.plan.left_out.add(f"{name}, wherever plain lists do not allow it.")
                 continue
             scores, threshold = (
                 scored.scores[name],
