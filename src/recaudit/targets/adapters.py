@@ -12,7 +12,15 @@ import polars as pl
 from recaudit import progress
 from recaudit.data import Answers, Codes, Floats, ItemLists, Outcome, Queries, Vocabulary
 from recaudit.errors import InputError
-from recaudit.targets.rows import REFUSAL, answers_of, each_query, id_series, plain_id, reply_of
+from recaudit.targets.rows import (
+    REFUSAL,
+    answers_of,
+    each_query,
+    id_series,
+    plain_id,
+    plain_number,
+    reply_of,
+)
 
 _BATCH = 2048
 
@@ -47,14 +55,14 @@ class ImplicitTarget:
                 f"There are {shape[0]:,} users and {shape[1]:,} items for a matrix of shape "
                 f"{self._matrix.shape}. Give one id for each row and each column, in order."
             )
-        if (
-            from_history
-            and hasattr(model, "user_factors")
-            and not hasattr(model, "recalculate_user")
-        ):
-            raise InputError(
-                f"{type(model).__name__} cannot serve a submitted history. Leave out from_history."
-            )
+        if from_history:
+            try:
+                model.recommend(0, self._matrix[[0]], N=1, recalculate_user=True)
+            except NotImplementedError:
+                raise InputError(
+                    f"{type(model).__name__} cannot serve a submitted history. Leave out "
+                    "from_history."
+                ) from None
 
     def answer(self, queries: Queries, n: int) -> Answers:
         from scipy.sparse import csr_matrix
@@ -62,7 +70,8 @@ class ImplicitTarget:
         if self.takes_history:
             columns = self._items.of(queries.items.labels)
             matrix = csr_matrix(queries.histories.recode(columns, self._matrix.shape[1]).matrix())
-            served = rows = np.arange(len(queries))
+            rows: Codes = np.arange(len(queries))
+            served = rows
         else:
             matrix, rows = self._matrix, self._users.of(queries.user_ids)
             served = np.flatnonzero(rows >= 0)
@@ -99,9 +108,10 @@ class LensKitTarget:
         replies = []
         with progress.task("Asking LensKit", len(queries)) as advance:
             for query in each_query(queries, n):
-                user, history = query.user_id, query.history
+                user: Any = query.user_id
+                history = query.history
                 if self._users is not None and self._items is not None:
-                    user = self._users.own.get(str(user), user)
+                    user = self._users.typed(str(user))
                     history = [
                         self._items.own[i] for i in map(str, history) if i in self._items.own
                     ]
@@ -124,14 +134,9 @@ class RecToolsTarget:
 
     def answer(self, queries: Queries, n: int) -> Answers:
         asked, rows = Vocabulary.encode(queries.user_ids)
-        if self._users.vocabulary.numeric and not asked.numeric:
-            # Text such as "007" names no numbered user, and RecTools cannot be asked about it.
-            numbers = asked.labels.cast(pl.Int64, strict=False)
-            users = numbers.filter(numbers.cast(pl.String) == asked.labels)
-        else:
-            users = asked.ids() if self._users.vocabulary.numeric else asked.labels
+        users = [user for user in map(self._users.typed, asked.labels) if user is not None]
         table = self._model.recommend(
-            users.to_numpy(), self._dataset, n, self._filter_viewed, on_unsupported_targets="ignore"
+            users, self._dataset, n, self._filter_viewed, on_unsupported_targets="ignore"
         )
         owners = asked.codes(_series(table["user_id"]))
         order = np.lexsort((table["rank"].to_numpy(), owners))
@@ -175,6 +180,12 @@ class _Places:
             raise InputError("The model's ids repeat. Give each user and each item once.")
         self.own = dict(zip(series.cast(pl.String), values, strict=True))
         """Each id as the library has it, by its text."""
+
+    def typed(self, label: str) -> Any:
+        """An id, known or not, in the library's type; None if no id of that type reads so."""
+        if label in self.own or not self.vocabulary.numeric:
+            return self.own.get(label, label)
+        return plain_number(label)
 
     def of(self, ids: pl.Series) -> Codes:
         """The library's place for each id, or -1."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from recaudit import progress
 from recaudit.data import Target
+from recaudit.tables import check_writable
 from recaudit.targets.http.journal import Journal
 
 JOURNAL = ".recaudit-journal.jsonl"
@@ -23,12 +24,13 @@ def resumable(
     if folder is None or not hasattr(target, "journal"):
         yield
         return
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    target.journal = journal = Journal(Path(folder) / JOURNAL)
+    path = Path(folder) / JOURNAL
+    check_writable(path)
+    target.journal = journal = Journal(path)
     if journal.earlier:
         progress.say(
             f"Resuming with {len(journal.earlier):,} replies from an unfinished run. "
-            f"To start afresh, delete {Path(folder) / JOURNAL}."
+            f"To start afresh, delete {path}."
         )
     finished = False
     try:

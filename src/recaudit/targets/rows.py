@@ -1,5 +1,6 @@
 """Batches as plain Python rows, for targets that are asked one query at a time."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any, NamedTuple
@@ -74,6 +75,11 @@ def id_series(ids: list[Id]) -> pl.Series:
         return pl.Series(ids, dtype=pl.Int64)
     except (TypeError, OverflowError):
         return pl.Series(list(map(str, ids)), dtype=pl.String).str.strip_chars()
+
+
+def plain_number(label: str) -> int | None:
+    """The integer that is written just so: "7", but not "007"."""
+    return int(label) if re.fullmatch(r"0|-?[1-9][0-9]{0,99}", label) else None
 
 
 def plain_id(item: object) -> Id:

@@ -3,6 +3,7 @@
 import json
 import time
 from pathlib import Path
+from typing import BinaryIO
 
 from recaudit.data import Outcome
 from recaudit.targets.rows import Reply
@@ -19,19 +20,25 @@ class Journal:
         self.earlier = _read(path)
         """What an unfinished run was told, by digest."""
         self.outages = 0
-        self._file = path.open("ab" if self.earlier else "wb", buffering=0)
+        self._file: BinaryIO | None = None
+        if not self.earlier:
+            path.unlink(missing_ok=True)
 
     def add(self, digest: str, reply: Reply) -> None:
         if reply.outcome == Outcome.FAILED:
             self.outages += 1
             return
+        if self._file is None:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self._path.open("ab", buffering=0)
         # The line break comes first, to end a line that a kill left unfinished.
         self._file.write(b"\n" + json.dumps([digest, reply.items, reply.scores]).encode())
 
     def close(self, *, keep: bool) -> None:
-        self._file.close()
-        if not keep or not self._path.stat().st_size:
-            self._path.unlink()
+        if self._file is not None:
+            self._file.close()
+        if not keep:
+            self._path.unlink(missing_ok=True)
 
 
 def _read(path: Path) -> dict[str, Reply]:

@@ -11,7 +11,7 @@ from yarl import URL
 
 from recaudit.errors import InputError
 from recaudit.targets.http.settings import Settings
-from recaudit.targets.rows import Id, Query
+from recaudit.targets.rows import Id, Query, plain_number
 
 Values = dict[str, Any]
 
@@ -121,8 +121,8 @@ class Template:
         return _joining(fixed, fields, _as_text)
 
     def _as_number(self, label: Id) -> int:
-        if isinstance(label, int) or re.fullmatch(r"0|-?[1-9][0-9]{0,99}", label):
-            return int(label)
+        if (number := label if isinstance(label, int) else plain_number(label)) is not None:
+            return number
         raise InputError(
             f'{self._name}: ids = "number", but the histories hold ids that are not plain '
             "integers. Remove that line to send them as text."
