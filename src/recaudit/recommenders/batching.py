@@ -38,11 +38,15 @@ def shuffled_batches(count: int, size: int, rng: np.random.Generator) -> list[Co
     return list(np.array_split(rng.permutation(count), -(-count // size))) if count else []
 
 
-def length_batches(pieces: ItemLists, size: int, rng: np.random.Generator) -> Iterator[ItemLists]:
-    """Batches of rows of similar length, so that little is padding, in random order."""
+def length_batches(
+    pieces: ItemLists, size: int, rng: np.random.Generator, *, in_entries: bool = False
+) -> Iterator[ItemLists]:
+    """Batches of ``size`` rows, or about ``size`` entries, alike in length to spare padding."""
     order = np.lexsort((rng.random(len(pieces)), pieces.lengths))
-    for start in rng.permutation(np.arange(0, len(order), size)):
-        yield pieces.take(order[start : start + size])
+    taken = np.cumsum(pieces.lengths[order]) if in_entries else np.arange(len(order))
+    batches = np.split(order, np.flatnonzero(np.diff(taken // size)) + 1)
+    for batch in rng.permutation(len(batches)):
+        yield pieces.take(batches[batch])
 
 
 def unseen_items(histories: ItemLists, count: int, rng: np.random.Generator) -> Codes:

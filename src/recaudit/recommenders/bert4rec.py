@@ -12,7 +12,7 @@ from torch.nn import functional
 from recaudit.data import Codes, ItemLists
 from recaudit.recommenders.batching import PADDING, cut, latest, length_batches
 from recaudit.recommenders.layers import Dropout, softmax_loss
-from recaudit.recommenders.neural import Batch, Network, NeuralRecommender
+from recaudit.recommenders.neural import BFLOAT16, Batch, Network, NeuralRecommender
 
 _MASKED, _RANDOMISED = 0.8, 0.1
 
@@ -22,10 +22,22 @@ class BERT4Rec(NeuralRecommender):
     """Predicts the item behind a mask placed after the history."""
 
     sequential: ClassVar[bool] = True
-    departures = ()
+    departures = (
+        "It trains for 15 epochs, not 100 or 200, on batches of about 1,000 positions, not 128 "
+        "histories, and its learning rate falls over the second half.",
+        "It predicts 30% of positions, not 15%.",
+        "It trains on whole histories, cut into pieces of up to 100 items, not on the last 100.",
+        "Its output layer shares the item embeddings, as in Sun et al.; untied, it learns too "
+        "slowly for so few epochs.",
+        "It starts from sinusoidal positions, attention to nearby items and a popularity bias, "
+        "and scales embeddings by the root of their width.",
+        "Dropout acts on the embeddings and on each sublayer's output, not within sublayers.",
+        BFLOAT16,
+    )
 
     epochs: int = 15
-    batch_size: int = 16
+    batch_size: int = 1000
+    """In positions, so that short histories make batches of many rows."""
     dropout: float = 0.1
     anneal: bool = True
     width: int = 256
@@ -96,7 +108,7 @@ class _Network(Network):
 
     def batches(self, histories: ItemLists, rng: np.random.Generator) -> Iterator[Batch]:
         pieces = cut(histories, self.settings.window, rng)
-        for batch in length_batches(pieces, self.settings.batch_size, rng):
+        for batch in length_batches(pieces, self.settings.batch_size, rng, in_entries=True):
             tokens = latest(batch, int(batch.lengths.max()))
             count = max(1, round(self.settings.selected * tokens.shape[1]))
             places = (rng.random(tokens.shape) + (tokens == PADDING)).argsort(1)[:, :count]

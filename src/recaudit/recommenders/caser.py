@@ -12,7 +12,7 @@ from torch.nn import functional
 from recaudit.data import Codes, ItemLists
 from recaudit.recommenders.batching import PADDING, latest, shuffled_batches, unseen_items, windows
 from recaudit.recommenders.layers import Dropout, UserVectors, softmax_loss
-from recaudit.recommenders.neural import Batch, Network, NeuralRecommender
+from recaudit.recommenders.neural import BFLOAT16, Batch, Network, NeuralRecommender
 
 _VERTICAL_FILTERS = 4
 _FILTERS_PER_HEIGHT = 16
@@ -23,10 +23,18 @@ class Caser(NeuralRecommender):
     """Predicts the next items from filters over the last few, and from the user's own vector."""
 
     sequential: ClassVar[bool] = True
-    departures = ()
+    departures = (
+        "It trains for 25 epochs, not 50, at a rate of 0.002, not 0.001, which falls over the "
+        "second half.",
+        "A window ends before every item, so that each history's first items are targets too.",
+        "It recommends the items that it scores highest, without the released code's off-by-one.",
+        BFLOAT16,
+    )
 
-    epochs: int = 50
+    epochs: int = 25
     batch_size: int = 512
+    learning_rate: float = 0.002
+    anneal: bool = True
     weight_decay: float = 1e-6
     dropout: float = 0.5
     width: int = 50

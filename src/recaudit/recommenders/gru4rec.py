@@ -12,7 +12,7 @@ from torch.nn import functional
 from recaudit.data import Codes, ItemLists
 from recaudit.recommenders.batching import PADDING, cut, length_batches, windows
 from recaudit.recommenders.layers import softmax_loss
-from recaudit.recommenders.neural import Batch, Network, NeuralRecommender
+from recaudit.recommenders.neural import BFLOAT16, Batch, Network, NeuralRecommender
 
 
 @dataclass(kw_only=True, eq=False)
@@ -20,11 +20,17 @@ class GRU4Rec(NeuralRecommender):
     """Predicts the next item from the state of a GRU that has read the history."""
 
     sequential: ClassVar[bool] = True
-    departures = ()
+    departures = (
+        "It updates once for 50 pieces of up to 20 items, with gradients through each piece, not "
+        "once a step; with fewer updates its learning rate is 0.05, not 0.01.",
+        "It recommends from a fresh state and the last 19 items, the final one included.",
+        "Items enter through 100-dimensional embeddings, not one-hot.",
+        BFLOAT16,
+    )
 
     epochs: int = 10
     batch_size: int = 50
-    learning_rate: float = 0.01
+    learning_rate: float = 0.05
     dropout: float = 0.5
     width: int = 100
     layers: int = 3

@@ -17,6 +17,7 @@ from recaudit.recommenders.devices import choose_device, has_fast_bfloat16
 
 Batch = tuple[NDArray[Any], ...]
 
+BFLOAT16 = "It trains in mixed bfloat16 precision where the hardware has it."
 _ROWS_SCORED_AT_ONCE = 64
 
 
