@@ -27,7 +27,11 @@ class Role:
     def find(self, columns: Collection[str], named: str | None = None) -> str | None:
         if named in columns:
             return named
-        for spellings in ([plain(named)] if named else [], *self._tiers()):
+        for spellings in (
+            [plain(named)] if named else [],
+            self.spellings.split(),
+            self.looser.split(),
+        ):
             found = [column for column in columns if plain(column) in spellings]
             if len(found) > 1:
                 mend = f"choose one with {self.option}" if self.option else "keep only one of them"
@@ -41,9 +45,6 @@ class Role:
             mend = f"name it with {self.option}" if self.option else "rename or add it"
             raise TableError(f"no {self.usual} column among {listed(columns)}; {mend}")
         return found
-
-    def _tiers(self) -> tuple[list[str], list[str]]:
-        return self.spellings.split(), self.looser.split()
 
 
 USER = Role(
@@ -82,6 +83,11 @@ FRIEND = Role("friend_id", "friendid friendids", "friend friends")
 FAILED = Role("request_failed", "requestfailed")
 ID = Role("id", "id")
 
+_KNOWN = {
+    spelling
+    for role in (USER, ITEM, ITEMS, TIME, POSITION, RANK, SCORE, MEMBER, FRIEND, ID)
+    for spelling in f"{role.spellings} {role.looser}".split()
+}
 _NUMBERED = re.compile(r"(\D*)(\d+)(\D*)")
 _SLOT_NAMES = {"", "rec", "reco", "recommendation", "recommended", "top", "rank"}
 
@@ -89,8 +95,7 @@ _SLOT_NAMES = {"", "rec", "reco", "recommendation", "recommended", "top", "rank"
 def is_known(name: str, layout: Layout) -> bool:
     """Whether a cell reads as a column's name, which is how a header is told from data."""
     named = layout.user_column, layout.item_column, layout.time_column
-    roles = USER, ITEM, ITEMS, TIME, POSITION, RANK, SCORE, MEMBER, FRIEND, ID
-    return any(name in role for role in roles) or plain(name) in [plain(n) for n in named if n]
+    return plain(name) in _KNOWN or any(plain(name) == plain(given) for given in named if given)
 
 
 def numbered_items(columns: Sequence[str]) -> list[str]:

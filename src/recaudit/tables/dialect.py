@@ -15,7 +15,7 @@ UNIT_SEPARATOR = "\x1f"
 
 _SEPARATORS = ("\t", "::", ";", ",", "|", SPACES)
 _MOST_TITLE_ROWS = 30
-_LONGEST_NAME = 100
+_MOST_NAMES = 100
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 _DIGIT = re.compile(r"\d")
 
@@ -94,26 +94,28 @@ def _split(separator: str, lines: list[str]) -> list[Row]:
 
 
 def _named_header(rows: list[Row], layout: Layout) -> tuple[int, int]:
-    """The most column names that an early row holds, and the last such row before the data."""
-    best = 0, 0
+    """The most column names that an early row holds, and that row's place."""
+    best, start, data_began = (0, 0), 0, False
     for place, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         others = [other.cells for other in rows if other.cells != row.cells]
-        names = sum(
-            not _NUMBER.fullmatch(cell)
-            and len(cell) < _LONGEST_NAME
-            and is_known(cell, layout)
+        names = [
+            cell
+            for column, cell in enumerate(row.cells[:_MOST_NAMES])
+            if is_known(cell, layout)
             and not any(cells[column : column + 1] == [cell] for cells in others)
-            for column, cell in enumerate(row.cells[:_LONGEST_NAME])
-        )
-        if names > best[0] or (names and best == (names, place - 1) and row.width > 1):
-            best = names, place
-        elif _is_numbers(row) and row.width > 1 and (best[0] or place > 2):
-            break
-    return best
+        ]
+        # A title may say "users" or "items"; a header more often says "user_id".
+        merit = len(names), sum(name.lower().endswith("id") for name in names)
+        if merit > best and (sum(merit) > 1 or not data_began):
+            best, start = merit, place
+        data_began |= _looks_like_data(row, rows[-1])
+    return best[0], start
 
 
-def _is_numbers(row: Row) -> bool:
-    return all(_NUMBER.fullmatch(cell) for cell in row.cells)
+def _looks_like_data(row: Row, last: Row) -> bool:
+    return (
+        row.width == last.width and " " not in row.cells[0] and any(map(_DIGIT.search, row.cells))
+    )
 
 
 def _is_title(row: Row, width: int) -> bool:

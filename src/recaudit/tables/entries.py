@@ -27,12 +27,15 @@ class NumberColumn:
         self._batches: list[Floats] = []
 
     def add(self, values: pl.Series) -> None:
-        is_short = values.dtype.is_integer() and values.dtype in (pl.Int8, pl.Int16, pl.UInt8)
-        numbers = (values.cast(pl.Float32) if is_short else to_numbers(values)).to_numpy()
+        numbers = (
+            values if values.dtype in (pl.Int32, pl.Int64) else to_numbers(values)
+        ).to_numpy()
         with np.errstate(over="ignore"):
             short = numbers.astype(np.float32, copy=False)
-        keeps = not self._exact or short is numbers or bool((short == numbers).all())
-        self._batches.append(short if keeps else numbers)
+        is_whole = numbers.dtype.kind in "iu" and np.abs(short).max(initial=0) < 2**24
+        if self._exact and not is_whole and not np.array_equal(short, numbers):
+            short = numbers.astype(np.float64)
+        self._batches.append(short)
 
     def finish(self) -> Floats:
         batches, self._batches = self._batches, []
@@ -71,13 +74,11 @@ def read_entries(
 ) -> Entries:
     """``sinks`` receive other columns. Without a user column, each list is a user's."""
     users = IdColumn(user or "", is_text=table.is_text or user is None)
-    items = IdColumn(shape.name, is_text=shape.is_text)
+    items = IdColumn(shape.name, is_text=shape.is_text, is_padded=shape.is_text and shape.is_listed)
     wanted = {f"sink {name}": pl.col(name) for name in sinks}
     if user is not None:
-        wanted["user"] = users.prepared(pl.col(user), table.schema[user])
+        wanted["user"] = pl.col(user)
     wanted["item"] = shape.items
-    if not shape.is_listed:
-        wanted["item"] = items.prepared(shape.items, table.schema[shape.name])
     if listed_scores and shape.scores is not None:
         wanted["score"] = shape.scores
     lengths = [np.empty(0, np.int32)]

@@ -3,7 +3,6 @@
 import glob
 import gzip
 import hashlib
-import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -24,7 +23,7 @@ def find_parts(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     if path.is_dir():
-        found = [part for part in path.rglob("*") if _is_data(part.relative_to(path))]
+        found = list(_inside(path))
     elif path.exists():
         raise TableError("is a pipe or a device; save its content to a file first")
     else:
@@ -57,8 +56,9 @@ def fingerprint(parts: list[Path]) -> str:
     """The SHA-256 of the parts' bytes, one after another."""
     digest = hashlib.sha256()
     for part in parts:
-        for block in _blocks(part):
-            digest.update(block)
+        with part.open("rb") as file:
+            while block := file.read(BLOCK):
+                digest.update(block)
     return digest.hexdigest()
 
 
@@ -116,8 +116,3 @@ def spooled(blocks: Iterable[bytes], cleanup: ExitStack) -> Path:
     with path.open("wb") as file:
         file.writelines(blocks)
     return path
-
-
-def _blocks(path: Path) -> Iterator[bytes]:
-    with io.FileIO(path) as file:
-        yield from iter(partial(file.read, BLOCK), b"")

@@ -74,10 +74,18 @@ def _scan_delimited(path: Path, layout: Layout, cleanup: ExitStack) -> Scan | No
         skip_lines=dialect.data[0].line,
         schema=schema,
         eol_char=line_end,
+        quote_char=_quote_mark(lines[dialect.data[0].line :], dialect.separator),
         missing_columns="insert",
         glob=False,
     )
     return Scan(frame, is_text=True, has_header=dialect.header is not None)
+
+
+def _quote_mark(lines: list[str], separator: str) -> str | None:
+    """None where quotes only stand inside fields, as in ``12" vinyl``, and so are plain text."""
+    text = "\n".join(lines)
+    opens_a_field = re.search(rf'(?m)(^|{re.escape(separator)}) *"', text)
+    return None if '"' in text and not opens_a_field else '"'
 
 
 def _first_lines(path: Path) -> tuple[list[str], str]:

@@ -5,6 +5,9 @@ import numpy as np
 from recaudit.data import Codes, Floats, ItemLists, Offsets
 from recaudit.kernels import kernel, over_rows
 
+_WORTH_PLACING = 1 << 21
+"""With fewer entries, compiling another kernel costs more than it saves."""
+
 
 class Grouping:
     """Moves columns into user order one at a time, so that only one is ever held twice."""
@@ -31,6 +34,8 @@ def sort_rows(lists: ItemLists, keys: Floats | None) -> None:
     nothing = np.empty(0, np.float32)
     keys = nothing if keys is None else keys
     scores = nothing if lists.scores is None else lists.scores
+    if len(keys) >= _WORTH_PLACING:
+        over_rows(_place_ranks, len(lists), lists.offsets, lists.items, keys, scores)
     over_rows(_sort_rows, len(lists), lists.offsets, lists.items, keys, scores)
 
 
@@ -51,6 +56,28 @@ def _scatter(users: Codes, cursors: Offsets, values: Codes, arranged: Codes) -> 
         user = users[entry]
         arranged[cursors[user]] = values[entry]
         cursors[user] += 1
+
+
+@kernel
+def _place_ranks(
+    start: int, stop: int, offsets: Offsets, items: Codes, keys: Floats, scores: Floats
+) -> None:
+    """Swap each rank straight into its place, which leaves the sort nothing to do."""
+    for row in range(start, stop):
+        low, high = offsets[row], offsets[row + 1]
+        first = 1
+        for entry in range(low, high):
+            if keys[entry] == 0:
+                first = 0
+        for entry in range(low, high):
+            while 0 <= keys[entry] - first < high - low:
+                home = low + int(keys[entry]) - first
+                if keys[entry] != home - low + first or keys[home] == keys[entry]:
+                    break
+                items[entry], items[home] = items[home], items[entry]
+                keys[entry], keys[home] = keys[home], keys[entry]
+                if len(scores):
+                    scores[entry], scores[home] = scores[home], scores[entry]
 
 
 @kernel

@@ -10,7 +10,7 @@ from recaudit.tables.columns import ID, ITEM, listed, plain
 from recaudit.tables.entries import NO_ITEM, require_rows
 from recaudit.tables.ids import encode_ids
 from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
-from recaudit.tables.opening import Opened, open_table
+from recaudit.tables.opening import open_table, without_padding
 from recaudit.tables.values import to_numbers
 
 _ROW_NUMBERS = ("column1", "unnamed0", "index", "indexlevel0")
@@ -33,7 +33,7 @@ def read_item_vectors(table: Table, layout: Layout = USUAL) -> tuple[LabelledVec
         opened.skipped[NO_ITEM] += np.count_nonzero(codes < 0)
         require_rows(opened, len(items))
         frame, codes = frame.filter(codes >= 0), codes[codes >= 0]
-        values = _values(opened, frame.drop(item), items.labels.gather(codes))
+        values = _values(frame.drop(item), items.labels.gather(codes))
         if len(broken := codes[~np.isfinite(values).all(axis=1)]):
             raise TableError(
                 f"the vector of item {quoted(items.labels[int(broken.min())])} has an empty, NaN "
@@ -47,13 +47,8 @@ def read_item_vectors(table: Table, layout: Layout = USUAL) -> tuple[LabelledVec
         return LabelledVectors(items, placed), opened.source()
 
 
-def _values(table: Opened, frame: pl.DataFrame, ids: pl.Series) -> Floats:
-    columns = [
-        column
-        for column in frame.iter_columns()
-        if plain(column.name) not in _ROW_NUMBERS
-        and not (table.is_text and column.name.startswith("column_") and not column.count())
-    ]
+def _values(frame: pl.DataFrame, ids: pl.Series) -> Floats:
+    columns = [c for c in without_padding(frame) if plain(c.name) not in _ROW_NUMBERS]
     if not columns:
         raise TableError("has no column beside the item's id; add one for each dimension")
     lists = [found for column in columns if (found := _as_lists(column)) is not None]
@@ -79,9 +74,7 @@ def _as_lists(column: pl.Series) -> pl.Series | None:
     if isinstance(column.dtype, pl.List):
         return column
     number = r"[-+]?[\d.]+([eE][-+]?\d+)?"
-    several = (
-        rf"^\s*([\[({{]\s*(np\.|{number})|{number}((\s+|\s*[;|]\s*){number}|(,\s*{number}){{2}}))"
-    )
+    several = rf"^\s*([\[{{]|\(.*,|{number}((\s+|\s*[;|]\s*){number}|(,\s*{number}){{2}}))"
     if column.dtype == pl.String and column.drop_nulls().head(1).str.contains(several).any():
         return column.str.replace_all(r"np\.\w+", "").str.extract_all(r"[^\s,;|\[\](){}]+")
     return None

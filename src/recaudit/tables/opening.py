@@ -90,6 +90,11 @@ def open_table(table: Table, layout: Layout, bare_column: str | None = None) -> 
         raise InputError(f"{shown}: {_explained(error)}") from error
 
 
+def without_padding(frame: pl.DataFrame) -> pl.DataFrame:
+    """Less the unnamed, empty columns that separators at the ends of lines make."""
+    return frame.drop(c.name for c in frame if c.name.startswith("column_") and not c.count())
+
+
 def _explained(error: BaseException) -> str:
     if isinstance(error, TableError):
         return str(error)

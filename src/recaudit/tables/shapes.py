@@ -12,7 +12,11 @@ from recaudit.tables.opening import Opened
 _BRACKETED = r"^\s*(\[.*\]|\{.*\}|\(.*,.*\))\s*$"
 _QUOTED_OR_BARE = r""""(?:[^"\\]|\\.)*"|'[^']*'|[^\s,;|\[\](){}]+"""
 _NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
-_PAIR = r"""[\[({]\s*(?:["']?\w+["']?\s*[:=]\s*)?("[^"]*"|'[^']*'|[^\s,\[\](){}]+)\s*,[^\[\](){}]*[\])}]"""
+_PAIR = (
+    r"""[\[({]\s*(?:["']?\w+["']?\s*[:=]\s*)?"""  # A bracket and perhaps a key,
+    r"""("[^"]*"|'[^']*'|[^\s,\[\](){}]+)"""  # the item,
+    r"\s*(?:,[^\[\](){}]*)?[\])}]"  # and the rest, such as a score.
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,9 @@ def find_shape(table: Opened, user: str | None, named: str | None, role: Role = 
         return _listed(table, column, names)
     if dtype == pl.String and (items := _lists_in_text(table, column)) is not None:
         score = SCORE.find(names)
-        scores = _lists_in_text(table, score) if score and table.is_text else None
+        scores = (
+            _lists_in_text(table, score) if score and table.schema[score] == pl.String else None
+        )
         return Shape(column, items, scores, is_listed=True, is_text=True)
     return Shape(column, pl.col(column), None, is_listed=False, is_text=table.is_text)
 
@@ -85,7 +91,7 @@ def _lists_in_text(table: Opened, column: str) -> pl.Expr | None:
     text = pl.col(column)
     sample = table.frame.select(text).head(1000).collect().to_series().drop_nulls()
     if len(sample) and sample.str.contains(f"(?s){_BRACKETED}").all():
-        return bracketed(text, sample)
+        return _bracketed(text, sample)
     if column not in ITEMS and column not in SCORE and not columns.plain(column).endswith("s"):
         return None
     separator = next((mark for mark in "|;," if sample.str.contains(mark, literal=True).any()), " ")
@@ -94,7 +100,7 @@ def _lists_in_text(table: Opened, column: str) -> pl.Expr | None:
     return text.str.strip_chars().str.split(separator)
 
 
-def bracketed(text: pl.Expr, sample: pl.Series) -> pl.Expr:
+def _bracketed(text: pl.Expr, sample: pl.Series) -> pl.Expr:
     if sample.str.contains(r"[\s,]\.\.\.[\s,]").any():
         raise TableError(
             f"lists in column {quoted(sample.name)} were cut short with '...' when printed; "

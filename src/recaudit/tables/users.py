@@ -10,7 +10,7 @@ from recaudit.tables.columns import ID, ITEM, MEMBER, USER, listed
 from recaudit.tables.entries import NO_USER, require_rows
 from recaudit.tables.ids import encode_ids
 from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
-from recaudit.tables.opening import Opened, open_table
+from recaudit.tables.opening import Opened, open_table, without_padding
 from recaudit.tables.values import FLAGS, to_flags
 
 _GROUP_WORDS = {"train", "training", "test", "holdout", "control", "nonmember", "non_member"}
@@ -71,7 +71,7 @@ def read_attributes(table: Table, layout: Layout = USUAL) -> tuple[pl.DataFrame,
         described = pl.DataFrame(
             [users.labels.gather(codes).rename(USER.usual), *(_text(frame[n]) for n in names)]
         )
-        described = described.unique().sort(USER.usual)
+        described = without_padding(described).unique().sort(USER.usual)
         if len(torn := described.filter(pl.col(USER.usual).is_duplicated())):
             raise TableError(
                 f"user {quoted(torn.item(0, 0))} has rows that differ; keep one row a user"
