@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -22,6 +23,13 @@ def shop(request):
     """Even users get a list of their own, and everyone else a 404."""
     user = int(request.user)
     return {"items": [f"own-{user}", "b"]} if user < 1000 and user % 2 == 0 else Response(404)
+
+
+def collecting(target, histories, out):
+    options = {"target": str(target), "histories": str(histories), "out": str(out)}
+    # A process started in the background inherits an ignored Ctrl-C.
+    listen = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    return [sys.executable, "-c", f"{listen}; import recaudit; recaudit.collect(**{options})"]
 
 
 def saved(folder):
@@ -59,8 +67,7 @@ def test_a_flaky_server_and_a_kill_give_the_lists_of_a_clean_run(serve, target_f
     server = serve(flaky)
     path = target_file(server, timeout=2, headers='{ Key = "${KEY}" }')
     out = tmp_path / "out"
-    options = {"target": str(path), "histories": str(histories), "out": str(out)}
-    command = [sys.executable, "-c", f"import recaudit.api.collect as m; m.collect(**{options})"]
+    command = collecting(path, histories, out)
     with subprocess.Popen(command, env=os.environ | {"KEY": "hush"}) as first:
         reached = halfway.wait(120)
         first.kill()
@@ -80,6 +87,25 @@ def test_a_flaky_server_and_a_kill_give_the_lists_of_a_clean_run(serve, target_f
     assert len(kept) > 50
     asked_again = {r.user for r in server.seen if r.headers["Key"] == "rotated"} & kept
     assert len(asked_again) <= 1  # One may serve to show that the server is up.
+
+
+def test_ctrl_c_stops_the_requests_and_keeps_the_replies(serve, target_file, tmp_path):
+    started = threading.Event()
+
+    def respond(request):
+        if len(server.seen) > 20:
+            started.set()
+        return {"items": [1]}
+
+    server = serve(respond)
+    random_histories(500).history_frame().write_parquet(tmp_path / "histories.parquet")
+    command = collecting(target_file(server, rate=25), tmp_path / "histories.parquet", tmp_path)
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as run:
+        assert started.wait(120)
+        run.send_signal(signal.SIGINT)
+        assert b"KeyboardInterrupt" in run.stderr.read()
+    assert len(server.seen) < 500
+    assert (tmp_path / JOURNAL).exists()
 
 
 def test_refusals_and_outages_keep_rows_and_a_rerun_mends_the_outages(serve, target_file, tmp_path):

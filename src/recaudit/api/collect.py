@@ -1,22 +1,23 @@
 """Ask a running recommender for its lists, and keep them as files."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from recaudit import progress
+from recaudit.api.groups import read_labels
+from recaudit.api.ledger import Ledger
+from recaudit.api.options import AuditOptions, PathName
 from recaudit.api.sampling import sample_groups
-from recaudit.data import Codes, Interactions
-from recaudit.errors import InputError
-from recaudit.registry import load_plugins
-from recaudit.tables import Layout, Table, check_writable, read_histories, read_members, staged
+from recaudit.api.served import SAMPLED
+from recaudit.data import Interactions
+from recaudit.tables import Layout, Table, check_writable, read_histories, staged
 from recaudit.targets import Gathered, TargetLike, as_target, gather, resumable
 
-SAMPLED = "recaudit.sampled"
-"""The key in a Parquet file's metadata that says that not every user was asked about."""
 _LISTS = "recommendations.parquet"
 
 
@@ -37,12 +38,13 @@ def collect(
     *,
     target: TargetLike,
     histories: Table,
-    out: str | PathLike[str] | None = None,
-    members: Table | None = None,
+    out: PathName | None = None,
+    members: Any = None,
     sample: int = 5000,
+    queries: int = 50,
     top_n: int = 100,
     seed: int = 0,
-    plugin: Iterable[str | PathLike[str]] = (),
+    plugin: PathName | Sequence[PathName] = (),
     user_column: str | None = None,
     item_column: str | None = None,
     time_column: str | None = None,
@@ -51,44 +53,37 @@ def collect(
     """Write ``recommendations.parquet`` and ``cold-start.parquet`` into ``out``.
 
     Everyone is asked about or, given ``members``, at most ``sample`` users from each group.
+    No probes are sent, so any budget of ``queries`` is kept.
     """
-    for option, value, least in ("sample", sample, 1), ("top-n", top_n, 1), ("seed", seed, 0):
-        if value < least:
-            raise InputError(f"--{option} is {value}. Make it {least} or more.")
+    options = AuditOptions.of(
+        {"sample": sample, "queries": queries, "top_n": top_n, "seed": seed, "plugin": plugin}
+    )
     if out is not None:
         check_writable(Path(out) / _LISTS)
-    load_plugins(plugin)
     recommender = as_target(target)
-    layout = Layout(user_column, item_column, time_column, encoding)
-    everyone, _ = read_histories(histories, layout)
+    ledger = Ledger(Layout(user_column, item_column, time_column, encoding))
+    everyone = ledger.read("histories", read_histories, histories)
     asked: Interactions = everyone
     if members is not None:
-        asked = everyone.take(_sampled(everyone, members, layout, sample, seed))
+        is_member, labelled = read_labels(everyone.users, members, ledger)
+        drawn = sample_groups(is_member[labelled], options.sample, options.seed)
+        asked = everyone.take(np.flatnonzero(labelled)[drawn])
+    for line in ledger.lines():
+        progress.say(line)
 
     with resumable(recommender, out, keep_after_outages=True):
-        gathered = gather(recommender, asked, n=top_n, seed=seed)
+        gathered = gather(recommender, asked, n=options.asked_n, seed=options.seed)
         collected = _counted(gathered, len(everyone.users))
         if out is not None:
             _write(collected, out)
     return collected
 
 
-def _write(collected: Collected, out: str | PathLike[str]) -> None:
+def _write(collected: Collected, out: PathName) -> None:
     metadata = {SAMPLED: "true"} if collected.not_asked else None
     with staged(out) as folder:
         collected.recommendations.write_parquet(folder / _LISTS, metadata=metadata)
         collected.cold_start.write_parquet(folder / "cold-start.parquet")
-
-
-def _sampled(everyone: Interactions, members: Table, layout: Layout, size: int, seed: int) -> Codes:
-    membership, source = read_members(members, layout)
-    places = membership.users.codes(everyone.users.labels)
-    if (places < 0).all():
-        raise InputError(f"{source.name}: none of these users has a history. Check the ids.")
-    if membership.is_member is None:
-        return sample_groups(places >= 0, size, seed)
-    labelled = np.flatnonzero(places >= 0)
-    return labelled[sample_groups(membership.is_member[places[labelled]], size, seed)]
 
 
 def _counted(gathered: Gathered, users: int) -> Collected:

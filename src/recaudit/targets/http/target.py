@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import math
 from collections.abc import Coroutine, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -83,7 +83,11 @@ def _run(coroutine: Coroutine[Any, Any, None]) -> None:
     task = loop.create_task(coroutine)
     with ThreadPoolExecutor(1) as thread:
         try:
-            thread.submit(loop.run_until_complete, task).result()
+            running = thread.submit(loop.run_until_complete, task)
+            # In short waits: once Polars has its signal handler in place, Ctrl-C ends no long one.
+            while not running.done():
+                wait([running], timeout=0.1)
+            running.result()
         finally:
             loop.call_soon_threadsafe(task.cancel)
             thread.submit(runner.close)
