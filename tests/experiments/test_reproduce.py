@@ -12,6 +12,7 @@ from recaudit.experiments.datasets import load_datasets
 from recaudit.experiments.reproduce import Lab, paper, reproduce
 from recaudit.experiments.setting import Setting
 from recaudit.experiments.shop import synthetic_shop
+from recaudit.experiments.simulate import simulate
 from recaudit.registry import ATTACKS, RECOMMENDERS
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "plugin.py"
@@ -125,6 +126,18 @@ def test_the_cache_keeps_models_and_their_times(whole, folder, tmp_path, trained
     assert trained == []
     run(folder, folder, **options, settings={"ncf": {"epochs": 2}})
     assert trained == ["ncf"]
+
+
+@pytest.mark.parametrize("model", ["icf", "next-item"])
+def test_simulate_in_the_papers_setting_gives_the_same_cell(model, tmp_path):
+    shop = synthetic_shop(900, 600)
+    options = {"plugin": [EXAMPLE], "top_n": 20, "dimensions": 16, "seed": 3}
+    options["attacks"] = ["shadow-free"]
+    alone = simulate(shop, model=model, paper=True, **options).attacks["shadow-free"]
+    cell = run(None, tmp_path, dataset={"shop": shop}, models=model, **options).results
+    assert cell.select(*paper.RATES, "auc").row(0) == pytest.approx(
+        (alone.accuracy, alone.tpr, alone.fpr, alone.auc.value)
+    )
 
 
 def test_seeds_add_spread(folder, tmp_path):

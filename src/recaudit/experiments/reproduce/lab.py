@@ -10,6 +10,7 @@ from uuid import uuid4
 import numpy as np
 
 from recaudit import progress
+from recaudit.api.case import SAMPLE_USERS
 from recaudit.data import Evidence, Flags, ItemLists, ItemVectors, Knowledge, Recommender, Storable
 from recaudit.experiments.datasets import Dataset, Folder, cache_folder
 from recaudit.experiments.protocol import Group, HoldOut, Split, split_users
@@ -23,8 +24,6 @@ from recaudit.vectors import fit_vectors
 GroupName = Literal["target", "shadow"]
 SettingName = Literal["paper", "usual"]
 SETTINGS: tuple[SettingName, ...] = ("paper", "usual")
-
-_LARGEST_SAMPLE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +117,7 @@ class Lab:
         served = self._served(self.setting(model, setting), users, f"{dataset} ({group})")
         lists = ItemLists.from_lengths(served["lengths"], served["items"], histories.n_items)
         evidence = Evidence(np.arange(len(histories)), histories, lists)
-        sampled = np.random.default_rng(self.seed).permutation(len(evidence))[:_LARGEST_SAMPLE]
+        sampled = np.random.default_rng(self.seed).permutation(len(evidence))[:SAMPLE_USERS]
         empty_account = ItemLists.empty(1, histories.n_items)
         vectors, vector_seconds = self.item_vectors(dataset, model, self.dimensions)
         knowledge = Knowledge(
