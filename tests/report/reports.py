@@ -18,7 +18,7 @@ SHIFT = {"fail": 2.45, "pass": 0.13, "inconclusive": 0.58}
 
 def interval(value, low=None, high=None):
     if low is None:
-        low, high = max(value - 0.012, 0), min(value + 0.012, 1)
+        low, high = round(max(value - 0.01, 0), 4), round(min(value + 0.01, 1), 4)
     return {"value": value, "low": low, "high": high}
 
 

@@ -6,6 +6,7 @@ import pytest
 from report.reports import make_report
 
 from recaudit.errors import InputError
+from recaudit.experiments.demo import demo
 from recaudit.report.model import Report
 
 SCHEMA = Path(__file__).parents[2] / "docs" / "report.schema.json"
@@ -80,8 +81,10 @@ def test_the_published_schema_is_current(schema):
     assert schema == Report.model_json_schema(), "docs/report.md says how to regenerate it"
 
 
-def test_the_schema_accepts_a_report_and_refuses_a_rate_over_one(schema):
-    document = json.loads(make_report().to_json())
+def test_the_schema_accepts_a_real_report_and_refuses_a_rate_over_one(schema, tmp_path):
+    report = demo(out=tmp_path)
+    assert Report.load(tmp_path) == report
+    document = json.loads((tmp_path / "report.json").read_bytes())
     jsonschema.validate(document, schema)
     document["worst"]["tpr"]["value"] = 55
     with pytest.raises(jsonschema.ValidationError):

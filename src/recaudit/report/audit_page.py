@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from recaudit.report import figures
 from recaudit.report.charts import featured_attacks, roc_chart, score_chart
 from recaudit.report.pages import render
-from recaudit.report.wording import word
+from recaudit.report.wording import tpr_in_words, word
 
 if TYPE_CHECKING:
     from recaudit.report.model import Report
@@ -18,6 +18,7 @@ def audit_page(report: "Report") -> str:
         "audit.html",
         report=report,
         words=word(report),
+        tpr_in_words=tpr_in_words,
         featured=featured,
         colours=figures,
         fprs=sorted(rates),

@@ -28,14 +28,16 @@ def featured_attacks(report: "Report") -> dict[str, str]:
 
 def roc_chart(report: "Report") -> Markup:
     featured = featured_attacks(report)
-    smallest = min(1 / max(report.users.non_members, 1), report.worst.fpr / 2)
-    decades = max(2, min(4, math.ceil(-math.log10(max(smallest, 1e-4)))))
+    # As far left as the sample can resolve, and always past the limit's marker.
+    resolved = min(math.floor(math.log10(max(report.users.non_members, 100))), 4)
+    decades = max(resolved, math.ceil(-math.log10(report.worst.fpr / 2)))
     ticks = [10.0**power for power in range(-decades, 1)]
+    labelled = ticks[:: -math.ceil(decades / 4)]
 
     def draw(axes: "Axes") -> None:
         axes.set(xscale="log", yscale="log", xlim=(ticks[0], 1), ylim=(ticks[0], 1.2))
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_ticks(ticks, [exact_percent(tick) for tick in ticks])
+            axis.set_ticks(labelled, [exact_percent(tick) for tick in labelled])
             axis.set_ticks([], minor=True)
         axes.set(xlabel="Non-members wrongly flagged", ylabel="Members identified")
         axes.plot(ticks, ticks, color=MUTED, linewidth=1.5, linestyle=":")
@@ -46,7 +48,7 @@ def roc_chart(report: "Report") -> Markup:
                 color=featured.get(name, FAINT),
                 linewidth=2.6 if worst else 1.6 if name in featured else 0.9,
                 linestyle="--" if name in featured and not worst else "-",
-                zorder=3 + worst if name in featured else 2,
+                zorder=3 if worst else 4 if name in featured else 2,
             )
         axes.plot(report.worst.fpr, report.max_tpr, "D", color=INK, markersize=6, zorder=5)
 

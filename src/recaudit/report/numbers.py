@@ -1,6 +1,6 @@
 """Numbers as people read them: short, and never rounded across a limit that matters."""
 
-from decimal import Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from itertools import count
 
 from recaudit.auditing.results import Interval, TprAtFpr
@@ -17,19 +17,14 @@ def percent(rate: float, limit: float = 0.0) -> str:
         return "<0.001%"
     if 0 < 1 - rate < 1e-5:
         return ">99.999%"
-    exact = _hundredfold(rate)
-    marks = (Decimal(0), _hundredfold(limit), Decimal(100))
-    roundings = (round(exact, places) for places in count(0 if exact >= 10 else 1))
-    shown = next(
-        rounded
-        for rounded in roundings
-        if all(rounded.compare(mark) == exact.compare(mark) for mark in marks)
-    )
-    return f"{shown:f}%" if shown else "0%"
+    return _rounded(rate, ROUND_HALF_EVEN, (0, limit, 1))
 
 
 def percent_range(interval: Interval | TprAtFpr, limit: float = 0.0) -> str:
-    return f"{percent(interval.low, limit)} to {percent(interval.high, limit)}"
+    """Rounded outwards, so that the interval shown holds the true one."""
+    marks = (limit,) if limit else ()
+    low = _rounded(interval.low, ROUND_FLOOR, marks)
+    return f"{low} to {_rounded(interval.high, ROUND_CEILING, marks)}"
 
 
 def decimal(share: float) -> str:
@@ -37,8 +32,26 @@ def decimal(share: float) -> str:
     return f"{share if share == 1 else min(share, 0.999):.3f}"
 
 
+def decimal_range(interval: Interval) -> str:
+    step = Decimal("0.001")
+    low = Decimal(str(interval.low)).quantize(step, ROUND_FLOOR)
+    return f"{low} to {Decimal(str(interval.high)).quantize(step, ROUND_CEILING)}"
+
+
 def whole(number: int) -> str:
     return f"{number:,}"
+
+
+def _rounded(rate: float, rounding: str, marks: tuple[float, ...]) -> str:
+    """With the fewest digits that leave the rate on its own side of every mark."""
+    exact, lines = _hundredfold(rate), [_hundredfold(mark) for mark in marks]
+    steps = (Decimal(10) ** -places for places in count(0 if exact >= 10 else 1))
+    shown = next(
+        rounded
+        for rounded in (exact.quantize(step, rounding) for step in steps)
+        if all(rounded.compare(line) == exact.compare(line) for line in lines)
+    )
+    return f"{shown:f}%" if shown else "0%"
 
 
 def _hundredfold(rate: float) -> Decimal:

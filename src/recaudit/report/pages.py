@@ -30,6 +30,7 @@ def _environment(package: str) -> Environment:
         percent_range=numbers.percent_range,
         exact_percent=numbers.exact_percent,
         decimal=numbers.decimal,
+        decimal_range=numbers.decimal_range,
         whole=numbers.whole,
     )
     return environment

@@ -4,8 +4,8 @@ import re
 from typing import TYPE_CHECKING
 
 from recaudit.auditing.results import AttackResult, Finding
-from recaudit.report.numbers import decimal, exact_percent, percent, percent_range, whole
-from recaudit.report.wording import word
+from recaudit.report.numbers import decimal, exact_percent
+from recaudit.report.wording import tpr_in_words, word
 
 if TYPE_CHECKING:
     from recaudit.report.model import Report
@@ -68,13 +68,8 @@ def _attack_rows(report: "Report") -> list[list[str]]:
 
 
 def _tpr(attack: AttackResult, report: "Report") -> str:
-    rate = next((rate for rate in attack.tpr_at_fpr if rate.fpr == report.worst.fpr), None)
-    if rate is None:
-        return "not measured"
-    if rate.value is None:
-        needed = rate.non_members_needed
-        return "too few users" + (f" (needs {whole(needed)} non-members)" if needed else "")
-    return f"{percent(rate.value, report.max_tpr)} ({percent_range(rate, report.max_tpr)})"
+    figure, notes = tpr_in_words(attack, report.worst.fpr, report.max_tpr)
+    return f"{figure} ({'; '.join(notes)})" if notes else figure
 
 
 def _finding(finding: Finding) -> str:

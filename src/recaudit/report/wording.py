@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from recaudit.auditing.results import Scope, Verdict, Worst
+from recaudit.auditing.results import AttackResult, Scope, Verdict, Worst
 from recaudit.report.numbers import exact_percent, percent, percent_range, whole
 
 if TYPE_CHECKING:
@@ -60,22 +60,37 @@ def verdict_with_scope(verdict: Verdict, scope: Scope) -> str:
     return f"{verdict.capitalize()} (scope: {_SCOPES[scope]})"
 
 
+def tpr_in_words(attack: AttackResult, fpr: float, limit: float) -> tuple[str, list[str]]:
+    """A table's entry for an attack at one FPR: the figure, and the notes that go with it."""
+    rate = next((rate for rate in attack.tpr_at_fpr if rate.fpr == fpr), None)
+    if rate is None:
+        return "not measured", []
+    needed = rate.non_members_needed
+    shortfall = [f"needs {whole(needed)} non-members"] if needed else []
+    if rate.value is None:
+        return "too few users", shortfall
+    return percent(rate.value, limit), [percent_range(rate, limit), *shortfall]
+
+
 def _evidence(worst: Worst, verdict: Verdict, limit: float, people: str) -> str:
     name = f"{worst.attack}, with its score reversed" if worst.reversed else worst.attack
-    return (
-        f"The strongest attack ({name}) identifies {percent(worst.tpr.value, limit)} of {people} "
-        f"(95% interval {percent_range(worst.tpr, limit)}) while wrongly flagging "
-        f"{exact_percent(worst.fpr)} of non-members. {_against_limit(worst, verdict, limit)}"
-    )
-
-
-def _against_limit(worst: Worst, verdict: Verdict, limit: float) -> str:
+    found = f"{percent(worst.tpr.value, limit)} of {people}"
+    flagging = f"while wrongly flagging {exact_percent(worst.fpr)} of non-members"
     the_limit = f"the limit of {exact_percent(limit)}"
+    if (worst.tpr.low, worst.tpr.high) == (0, 1):
+        return (
+            f"The strongest attack ({name}) seems to identify {found} {flagging}, but on these "
+            f"users its true rate could be anything from 0% to 100%, above or within {the_limit}."
+        )
+    measured = (
+        f"The strongest attack ({name}) identifies {found} "
+        f"(95% interval {percent_range(worst.tpr, limit)}) {flagging}."
+    )
     if worst.tpr.low <= limit < worst.tpr.high:
-        return f"The interval spans {the_limit}; more users would narrow it."
+        return f"{measured} The interval spans {the_limit}."
     side = "above" if worst.tpr.low > limit else "within"
-    but = ", but a caveat keeps that from deciding the verdict" if verdict == "inconclusive" else ""
-    return f"The whole interval is {side} {the_limit}{but}."
+    but = ", but another check leaves the verdict open" if verdict == "inconclusive" else ""
+    return f"{measured} The whole interval is {side} {the_limit}{but}."
 
 
 def _judged(report: "Report") -> str:
@@ -95,9 +110,15 @@ def _untried(report: "Report") -> str | None:
     if report.verdict == "fail" or report.scope == "queries":
         return None
     risk = "An attacker who can submit histories may learn far more than lists show."
-    if report.settings.get("target"):
+    if not report.settings.get("target"):
+        how = "audit the running system with --target"
+    elif report.settings.get("queries") == 0:
+        how = "raise --queries"
+    elif any(finding.code == "attacks-limited" for finding in report.findings):
+        how = "leave out --attacks"
+    else:
         return f"Queries could not be tried: the target did not answer submitted histories. {risk}"
-    return f"Queries were not tried. {risk} To try them, audit the running system with --target."
+    return f"Queries were not tried. {risk} To try them, {how}."
 
 
 def _deletion(report: "Report") -> str | None:
