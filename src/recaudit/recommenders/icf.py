@@ -14,23 +14,23 @@ from recaudit.recommenders.selection import best_of_sums
 class ItemCF:
     """Each history item adds its cosine similarity to the scores of its nearest neighbours.
 
-    An item is not its own neighbour, and equally similar items are taken in code order.
+    An item is not its own neighbour, and equally similar items are taken in code order. Two
+    items are neighbours only if at least ``min_support`` users have both.
     """
 
     similar: ItemLists
 
-    def __init__(self, neighbours: int = 100) -> None:
+    def __init__(self, neighbours: int = 100, min_support: int = 1) -> None:
         if neighbours < 1:
             raise InputError(f"ICF cannot work with {neighbours} neighbours. Give at least 1.")
         self.neighbours = neighbours
+        self.min_support = min_support
 
     def fit(self, histories: ItemLists, *, seed: int = 0) -> None:
         n_items = histories.n_items
-        columns = histories.matrix().tocsc()
-        counts = np.diff(columns.indptr)
-        users_of_items = ItemLists.from_lengths(counts, columns.indices, len(histories))
+        users_of_items = transposed(histories)
         themselves = ItemLists.from_lengths(np.ones(n_items, np.int64), np.arange(n_items), n_items)
-        scales = 1 / np.sqrt(np.maximum(counts, 1))
+        scales = 1 / np.sqrt(np.maximum(users_of_items.lengths, 1))
         self.similar = best_of_sums(
             users_of_items,
             ItemLists(histories.offsets, histories.items, n_items),
@@ -38,6 +38,7 @@ class ItemCF:
             excluded=themselves,
             row_scales=scales,
             item_scales=scales,
+            least_total=self.min_support,
         )
 
     def score(self, histories: ItemLists, users: Codes | None) -> Floats:
@@ -58,3 +59,9 @@ class ItemCF:
         self.similar = ItemLists.from_lengths(
             lengths, weights["items"], len(lengths), weights["similarities"]
         )
+
+
+def transposed(histories: ItemLists) -> ItemLists:
+    """For each item, the rows that have it."""
+    columns = histories.matrix().tocsc()
+    return ItemLists.from_lengths(np.diff(columns.indptr), columns.indices, len(histories))

@@ -32,11 +32,12 @@ def best_of_sums(
     excluded: ItemLists | None = None,
     row_scales: Floats | None = None,
     item_scales: Floats | None = None,
+    least_total: float = 0,
 ) -> ItemLists:
     """The ``n`` best items in each row of the sparse product ``rows @ table``.
 
     Each entry of ``rows`` names a row of ``table``, whose scores (positive; 1 if it has none) are
-    added up and then scaled. An item whose total is 0 is left out.
+    added up and then scaled. An item is left out if its total is 0 or under ``least_total``.
     """
     excluded = ItemLists.empty(len(rows), table.n_items) if excluded is None else excluded
     weights = np.empty(0) if table.scores is None else table.scores
@@ -54,6 +55,7 @@ def best_of_sums(
         excluded.items,
         np.ones(len(rows)) if row_scales is None else row_scales,
         np.ones(table.n_items) if item_scales is None else item_scales,
+        float(least_total),
         best,
     )
     return _unpacked(best, table.n_items)
@@ -141,6 +143,7 @@ def _best_of_sums(
     excluded: Codes,
     row_scales: Floats,
     item_scales: Floats,
+    least_total: float,
     best: Keys,
 ) -> None:
     n_items = len(item_scales)
@@ -164,8 +167,9 @@ def _best_of_sums(
         count = 0
         for place in range(reached):
             item = touched[place]
-            score = totals[item] * item_scales[item] * row_scales[row]
+            total = totals[item]
+            score = total * item_scales[item] * row_scales[row]
             totals[item] = 0
             keys[np.uint64(count)] = _key(score, item)
-            count += 1 if score > 0 else 0
+            count += 1 if (score > 0) & (total >= least_total) else 0
         _keep_lowest(keys, count, best[row])

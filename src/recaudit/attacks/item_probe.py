@@ -1,0 +1,164 @@
+"""Whether a recommender has learned which items one user put together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from recaudit.attacks.co_counts import CoCounts
+from recaudit.attacks.item_pairs import Reference
+from recaudit.attacks.pair_model import PairModel, likeliest_support
+from recaudit.attacks.probing import in_steps, prober_for, singly, without_fallback
+from recaudit.data import Codes, Evidence, Floats, ItemLists, Knowledge
+from recaudit.errors import NotApplicableError
+
+_FEWEST_BACKGROUND_USERS = 20
+_MOST_SHADOW_USERS = 20_000
+_MOST_PARTNERS = 100
+_PROMINENCE = np.array([0, 2.2, 1.7, 1.3, 1.0, 0.7], np.float32)
+"""How high up a reply each outcome is."""
+_SHRINKAGE = 50
+
+
+@dataclass(frozen=True, eq=False)
+class _Tally:
+    """Sums over the pairs that involve an item: a row for each user and item, in each role."""
+
+    log_ratios: Floats
+    """One for each user."""
+    users: Codes
+    keys: Codes
+    """The item, plus the size of the catalogue where it is the probe and not the partner."""
+    surplus: Floats
+    """Prominence beyond what is expected of a user who may or may not be a member."""
+    variance: Floats
+    sensitivity: Floats
+    """How much the log ratio rises if the recommender favours this item."""
+
+
+class ItemProbe:
+    """Submits each of a user's rarest items alone, and sees which of their others come back.
+
+    The score sums a log likelihood ratio over the pairs. A recommender also favours some items
+    for everybody, by the luck of who trained it; that is measured on the sample and taken out.
+    """
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._prober, self._queries = prober_for("item-probe", knowledge)
+        background, sample = knowledge.background, knowledge.sample
+        rows = np.flatnonzero(background.lengths > 1)
+        if len(rows) < _FEWEST_BACKGROUND_USERS:
+            raise NotApplicableError(
+                f"It learns from at least {_FEWEST_BACKGROUND_USERS} histories of several items."
+            )
+        rng = np.random.default_rng(knowledge.seed)
+        shadow = background.take(rng.permutation(rows)[:_MOST_SHADOW_USERS])
+        counts = CoCounts(background)
+        scale = len(shadow) / 2 / len(rows)
+        self._cold_start, self._included = knowledge.cold_start, not knowledge.has_auxiliary
+        self._rarity = counts.of_items
+
+        longest, support = knowledge.top_n, 1
+        if self._queries > 2:
+            # One query a user shows what kind of shadow model resembles the target.
+            self._queries -= 1
+            histories = sample.histories
+            pilot = histories.sorted_by(rng.random(len(histories.items))).head(1)
+            replies = self._ask(sample.users, pilot)
+            longest = max(int(replies.lengths.max(initial=0)), 1)
+            half = shadow.take(np.arange(0, len(shadow), 2))
+            support = likeliest_support(half, pilot.items, replies)
+        # An item that fewer users have than a pair needs would get no reply: ask about it last.
+        self._too_rare = (counts.of_items - self._included) * scale < support - 1
+        self._reference = Reference(counts, scale, longest)
+        ranked = self._most_telling_first(shadow)
+        self._model = PairModel(
+            shadow,
+            ranked.head(self._queries),
+            ranked.head(_MOST_PARTNERS),
+            longest_reply=longest,
+            support=support,
+            seed=knowledge.seed,
+        )
+        sample = sample.take(np.argsort(sample.users))
+        tallies = [self._tally(step) for step in in_steps(sample)]
+        self._favour = _favour(tallies, background.n_items)
+        # Their budget is spent, so their scores are kept.
+        self._sampled, self._sampled_scores = sample.users, self._scores(tallies)
+
+    def score(self, evidence: Evidence) -> Floats:
+        known = np.isin(evidence.users, self._sampled)
+        others = evidence.take(np.flatnonzero(~known))
+        scores = np.empty(len(evidence))
+        scores[known] = self._sampled_scores[np.searchsorted(self._sampled, evidence.users[known])]
+        scores[~known] = self._scores(map(self._tally, in_steps(others)))
+        return scores
+
+    def _ask(self, users: Codes, probes: ItemLists) -> ItemLists:
+        replies = self._prober.ask(users[probes.owners], singly(probes.items, probes.n_items))
+        return without_fallback(replace(replies, scores=None), self._cold_start)
+
+    def _most_telling_first(self, histories: ItemLists) -> ItemLists:
+        rarity = self._rarity[histories.items]
+        return histories.sorted_by(
+            np.where(self._too_rare[histories.items], 2**40 - rarity, rarity)
+        )
+
+    def _tally(self, evidence: Evidence) -> _Tally:
+        users, histories = evidence.users, evidence.histories
+        ranked = self._most_telling_first(histories)
+        probes, partners = ranked.head(self._queries), ranked.head(_MOST_PARTNERS)
+        probes = probes.keep(histories.lengths[probes.owners] > 1)
+        included = np.full(len(users), self._included)
+        pairs = self._reference.pairs(
+            histories, probes, self._ask(users, probes), partners, included
+        )
+        if_not, if_member = self._model.chances(pairs.context)
+        log_ratios = np.log(if_member / if_not)
+        expected = _PROMINENCE @ if_not
+        weighted = if_not * log_ratios
+        of_pairs = (
+            _PROMINENCE[pairs.outcomes] - (expected + _PROMINENCE @ if_member) / 2,
+            _PROMINENCE**2 @ if_not - expected**2,
+            _PROMINENCE @ weighted - expected * weighted.sum(axis=0),
+        )
+        observed = log_ratios[pairs.outcomes, np.arange(len(pairs.users))]
+        counts = np.bincount(pairs.users, minlength=len(users))
+        entries = [
+            role.offsets[pairs.users]
+            + role.find(ItemLists.from_lengths(counts, items, role.n_items))
+            for role, items in ((partners, pairs.partners), (probes, pairs.probes))
+        ]
+        sums = [
+            np.append(
+                np.bincount(entries[0], values, len(partners.items)),
+                np.bincount(entries[1], values, len(probes.items)),
+            )
+            for values in of_pairs
+        ]
+        return _Tally(
+            np.bincount(pairs.users, observed, len(users)),
+            np.append(partners.owners, probes.owners),
+            np.append(partners.items, probes.items + probes.n_items),
+            *sums,
+        )
+
+    def _scores(self, tallies: Iterable[_Tally]) -> Floats:
+        scores = [np.empty(0)]
+        for tally in tallies:
+            explained = tally.sensitivity * self._favour[tally.keys]
+            scores.append(
+                tally.log_ratios - np.bincount(tally.users, explained, len(tally.log_ratios))
+            )
+        return np.concatenate(scores)
+
+
+def _favour(tallies: list[_Tally], n_items: int) -> Floats:
+    """How much more prominent each item's pairs are than expected, shrunk where they are few."""
+    surplus, variance = np.zeros((2, 2 * n_items))
+    for tally in tallies:
+        surplus += np.bincount(tally.keys, tally.surplus, len(surplus))
+        variance += np.bincount(tally.keys, tally.variance, len(variance))
+    return np.asarray(surplus / (variance + _SHRINKAGE))

@@ -1,0 +1,115 @@
+"""How likely each reply is for a member and for a non-member, learned on shadow ICF models."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from recaudit.attacks.co_counts import CoCounts
+from recaudit.attacks.item_pairs import OUTCOMES, Reference
+from recaudit.data import Codes, Floats, ItemLists
+from recaudit.recommenders.icf import ItemCF
+
+_SUPPORTS = (1, 2, 3, 5, 10, 20)
+_WEIGHT_OF_FAME = 0.25
+_TRAINING_PROBES = 15_000
+_TRAINING_PARTNERS = 12
+_STEPS = ((512, 3000), (8192, 80))  # Batch size and count. Large batches at the end steady it.
+_MOST_EPOCHS = 40
+_LEAST_CHANCE = 1e-4
+_ROWS_IN_CACHE = 8192
+
+
+def likeliest_support(training: ItemLists, probes: Codes, replies: ItemLists) -> int:
+    """The minimum support at which ICF's replies are as long and as mainstream as the target's."""
+    longest = max(int(replies.lengths.max(initial=0)), 1)
+    fame = np.log1p(training.item_counts())
+
+    def traits(lists: ItemLists) -> Floats:
+        mean_fame = fame[lists.items].sum() / max(len(lists.items), 1)
+        return np.array([lists.lengths.mean() / longest, _WEIGHT_OF_FAME * mean_fame])
+
+    wanted, best, least = traits(replies), _SUPPORTS[0], np.inf
+    for support in _SUPPORTS:
+        gap = np.abs(traits(_neighbours(training, longest, support).take(probes)) - wanted).sum()
+        if gap >= least:
+            break
+        best, least = support, gap
+    return best
+
+
+class PairModel:
+    """A small network from a pair's context and the user's membership to the pair's outcome.
+
+    Predicting the outcome, not the label, makes every pair an example of its own, and gives a
+    likelihood ratio that can be summed. Each half of the users trains a shadow model in turn, with
+    the other half as its non-members and its reference.
+    """
+
+    def __init__(
+        self,
+        histories: ItemLists,
+        probes: ItemLists,
+        partners: ItemLists,
+        *,
+        longest_reply: int,
+        support: int,
+        seed: int,
+    ) -> None:
+        from sklearn.neural_network import MLPClassifier
+
+        rng = np.random.default_rng([seed, 1])
+        per_user = -(-_TRAINING_PROBES // len(histories))
+        in_first_half = np.arange(len(histories)) % 2 == 0
+        inputs, outcomes = [], []
+        for is_member in in_first_half, ~in_first_half:
+            members, others = (histories.take(np.flatnonzero(f)) for f in (is_member, ~is_member))
+            asked, paired = _some(probes, per_user, rng), _some(partners, _TRAINING_PARTNERS, rng)
+            replies = _neighbours(members, longest_reply, support).take(asked.items)
+            reference = Reference(CoCounts(others), 1, longest_reply)
+            pairs = reference.pairs(histories, asked, replies, paired, ~is_member)
+            inputs.append(np.column_stack([pairs.context, is_member[pairs.users]]))
+            outcomes.append(pairs.outcomes)
+        examples, seen = np.concatenate(inputs), np.concatenate(outcomes)
+        self._centre, self._spread = examples.mean(axis=0), examples.std(axis=0) + 0.01
+        self._lowest, self._highest = examples.min(axis=0)[:-1], examples.max(axis=0)[:-1]
+        examples = (examples - self._centre) / self._spread
+        network = MLPClassifier(
+            (32, 16),
+            learning_rate_init=0.004,
+            random_state=np.random.RandomState(rng.bit_generator),
+        )
+        # One thread, so that the fit does not depend on how many there are.
+        with threadpool_limits(1):
+            for batch, steps in _STEPS:
+                network.set_params(batch_size=min(batch, len(seen)))
+                for _ in range(min(-(-steps * batch // len(seen)), _MOST_EPOCHS)):
+                    network.partial_fit(examples, seen, classes=np.arange(OUTCOMES))
+        self._layers = list(zip(network.coefs_, network.intercepts_, strict=True))
+
+    def chances(self, context: Floats) -> Floats:
+        """By membership (non-member first), outcome and pair."""
+        chances = np.empty((2, OUTCOMES, len(context)), np.float32)
+        (first, bias), (second, second_bias), (last, last_bias) = self._layers
+        first = first / self._spread[:, None]
+        bias = bias - self._centre @ first
+        with threadpool_limits(1):
+            for start in range(0, len(context), _ROWS_IN_CACHE):
+                rows = slice(start, start + _ROWS_IN_CACHE)
+                # Beyond what it was trained on, a network's answers are arbitrary.
+                shared = first[:-1].T @ np.clip(context[rows], self._lowest, self._highest).T
+                for membership in 0, 1:
+                    hidden = np.maximum(shared + (bias + membership * first[-1])[:, None], 0)
+                    hidden = np.maximum(second.T @ hidden + second_bias[:, None], 0)
+                    logits = last.T @ hidden + last_bias[:, None]
+                    odds = np.exp(logits - logits.max(axis=0))
+                    chances[membership, :, rows] = odds / odds.sum(axis=0) + _LEAST_CHANCE
+        return chances
+
+
+def _neighbours(training: ItemLists, longest_reply: int, support: int) -> ItemLists:
+    model = ItemCF(longest_reply, support)
+    model.fit(training)
+    return ItemLists(model.similar.offsets, model.similar.items, training.n_items)
+
+
+def _some(lists: ItemLists, count: int, rng: np.random.Generator) -> ItemLists:
+    return lists.sorted_by(rng.random(len(lists.items))).head(count)

@@ -1,0 +1,217 @@
+"""Train a built-in recommender on a data set, serve it, and audit it."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from recaudit import progress, tables, targets
+from recaudit.api.audit import audit
+from recaudit.api.id_checks import Ids, require_match
+from recaudit.api.ledger import Ledger
+from recaudit.api.options import AuditOptions, PathName
+from recaudit.api.side_data import SideData
+from recaudit.data import Interactions, Recommender, Vocabulary
+from recaudit.errors import InputError
+from recaudit.experiments.protocol import Group, Split, filter_rare, split_users
+from recaudit.experiments.setting import Setting
+from recaudit.recommenders.building import settings_of
+from recaudit.recommenders.quality import ndcg, recall
+from recaudit.recommenders.ranking import popular, recommend
+from recaudit.report.model import Quality, Report
+from recaudit.serving.policies import parse_policy
+
+_LAYOUT_OPTIONS = ("user_column", "item_column", "time_column", "encoding")
+
+
+def simulate(
+    data: tables.Table,
+    *,
+    model: str = "icf",
+    out: PathName | None = None,
+    newcomers: str = "popular",
+    min_interactions: int = 5,
+    paper: bool = False,
+    device: str = "auto",
+    attributes: tables.Table | None = None,
+    friends: tables.Table | None = None,
+    erased: Any = None,
+    **audit_options: Any,
+) -> Report:
+    """Filter and split ``data`` as the paper does, train ``model`` on the members, and audit it.
+
+    ``out`` receives the report and the tables that were audited. ``erased`` users are trained on
+    and then lose their accounts, while the model stays as it is.
+    """
+    options = AuditOptions.of(audit_options | {"device": device})
+    setting = Setting.paper(model) if paper else Setting(model)
+    setting.build(device)
+    _check(newcomers, min_interactions, {"attributes": attributes, "friends": friends})
+    with nullcontext() if out is None else tables.staged(out) as folder:
+        simulation = Simulation(
+            data, setting, options, min_interactions, attributes, friends, erased
+        )
+        report, frames = simulation.audited(newcomers, audit_options)
+        report = report.model_copy(update={"settings": report.settings | {"paper": paper}})
+        if folder is not None:
+            for name, frame in frames.items():
+                tables.write_table(frame, folder / f"{name.replace('_', '-')}.parquet")
+            report.write_into(folder)
+    return report
+
+
+class Simulation:
+    """One trained model, which can be audited behind any number of newcomer policies."""
+
+    def __init__(
+        self,
+        data: tables.Table,
+        setting: Setting,
+        options: AuditOptions,
+        min_interactions: int = 5,
+        attributes: tables.Table | None = None,
+        friends: tables.Table | None = None,
+        erased: Any = None,
+    ) -> None:
+        self._setting, self._options, self._min_interactions = setting, options, min_interactions
+        self._ledger = ledger = Ledger(options.layout)
+        rows, ledger.sources["data"] = tables.read_histories(
+            data, options.layout, keep_repeats=True
+        )
+        setting.check_order(rows, ledger.sources["data"].name)
+        users, dropped = filter_rare(rows, min_interactions)
+        for reason, count in dropped.items():
+            ledger.count(reason, count)
+        self._erased = None if erased is None else _erased_among(rows, users, erased, ledger)
+        gone = None if self._erased is None else users.users.codes(self._erased.labels)
+        self._split: Split = split_users(
+            users, seed=options.seed, amount=setting.hold_out, trained_on=gone
+        )
+        group = self._split.target
+        ledger.count("shadow users, not used", len(self._split.shadow.is_member))
+        ledger.count("audited users' items held out to measure quality", len(group.held_out.items))
+        # The audit counts the users who lack these, so only the fingerprints are kept.
+        side_ledger = Ledger(options.layout, ledger.sources | {"histories": ledger.sources["data"]})
+        self._side = SideData.read(attributes, friends, rows, side_ledger)
+        del side_ledger.sources["histories"]
+        ledger.sources = side_ledger.sources
+        with progress.task(f"Training {setting.model}", None):
+            self._model = setting.train(group, seed=options.seed, device=options.device)
+        self._quality = _quality(self._model, group)
+
+    def audited(
+        self, newcomers: str, audit_options: dict[str, Any]
+    ) -> tuple[Report, dict[str, pl.DataFrame]]:
+        """The report, and the tables that it was made from, by ``audit``'s names for them."""
+        setting, options, group = self._setting, self._options, self._split.target
+        side = self._side
+        service = setting.serve(
+            self._model, group, newcomers=newcomers, seed=options.seed, attributes=side.attributes
+        )
+        service = replace(service, forgotten=self._erased)
+        served = targets.gather(
+            service,
+            group.histories,
+            n=options.asked_n,
+            seed=options.seed,
+            attributes=side.attributes,
+            friends=side.friends,
+        )
+        frames = {
+            "histories": group.histories.history_frame(),
+            "members": pl.DataFrame(
+                {"user_id": group.histories.users.ids(), "is_member": group.is_member}
+            ),
+            "auxiliary": self._split.auxiliary.history_frame(),
+            "recommendations": served.lists.list_frame(),
+            "cold_start": served.cold_start.list_frame(),
+        }
+        # The frames have the usual column names, and plug-ins are loaded already.
+        spent = (*_LAYOUT_OPTIONS, "plugin")
+        arguments: dict[str, Any] = {k: v for k, v in audit_options.items() if k not in spent}
+        arguments |= frames | {"device": options.device}
+        arguments["label"] = options.label or f"{setting.model} on {self._data_name}"
+        report = audit(
+            target=service,
+            attributes=_of_audited(side.attributes, group),
+            friends=None if side.friends is None else _of_audited(_pairs(side.friends), group),
+            erased=None if self._erased is None else self._erased.ids(),
+            **arguments,
+        )
+        return self._completed(report, newcomers), frames
+
+    @property
+    def _data_name(self) -> str:
+        return self._ledger.sources["data"].name
+
+    def _completed(self, report: Report, newcomers: str) -> Report:
+        model = self._setting.model
+        used = settings_of(model, **self._setting.options)
+        settings = {
+            "model": model,
+            **{f"model.{name}": value for name, value in used.items()},
+            "newcomers": newcomers,
+            "min_interactions": int(self._min_interactions),
+        }
+        return report.model_copy(
+            update={
+                "quality": self._quality,
+                "counts": self._ledger.counts | report.counts,
+                "inputs": {"data": None} | report.inputs | self._ledger.sources,
+                "settings": settings | report.settings,
+            }
+        )
+
+
+def _check(newcomers: str, min_interactions: int, side_tables: dict[str, Any]) -> None:
+    """Refuse what would otherwise be found only after training."""
+    policy, _ = parse_policy(newcomers)
+    if policy in side_tables and side_tables[policy] is None:
+        raise InputError(f"--newcomers {policy} needs each user's {policy}. Give --{policy} FILE.")
+    if not isinstance(min_interactions, Integral) or min_interactions < 1:
+        raise InputError(f"--min-interactions is {min_interactions!r}. Give a whole number from 1.")
+
+
+def _erased_among(
+    rows: Interactions, filtered: Interactions, erased: Any, ledger: Ledger
+) -> Vocabulary:
+    listed = ledger.read("erased", tables.read_user_ids, erased)
+    require_match("user", Ids(ledger.name("erased"), listed), Ids(ledger.name("data"), rows.users))
+    codes = filtered.users.codes(listed.labels)
+    if (codes < 0).all():
+        raise InputError(
+            f"The filter drops every user in {ledger.name('erased')}. Lower --min-interactions."
+        )
+    ledger.count("erased users who are absent or filtered out, not audited", np.sum(codes < 0))
+    return filtered.users.subset(codes[codes >= 0])
+
+
+def _pairs(friends: Interactions) -> pl.DataFrame:
+    return friends.history_frame().select("user_id", friend_id="item_id")
+
+
+def _of_audited(frame: pl.DataFrame | None, group: Group) -> pl.DataFrame | None:
+    if frame is None:
+        return None
+    return frame.filter(group.histories.users.codes(frame["user_id"]) >= 0)
+
+
+def _quality(model: Recommender, group: Group) -> Quality:
+    training = group.members.lists
+    held_out = group.held_out.take(np.flatnonzero(group.is_member))
+    accounts, allowed = np.arange(len(training)), training.item_counts() > 0
+    figures = {}
+    for part, relevant, keep_seen in ("", held_out, False), ("training_", training, True):
+        own = recommend(model, training, accounts, 10, keep_seen=keep_seen, allowed=allowed)
+        baseline = popular(training, training, 10, keep_seen=keep_seen)
+        for source, lists in ("", own), ("popular_", baseline):
+            for measure in ndcg, recall:
+                values = measure(lists, relevant)[relevant.lengths > 0]
+                mean = min(float(values.sum() / max(len(values), 1)), 1.0)
+                figures[f"{source}{part}{measure.__name__}_at_10"] = mean
+    return Quality(**figures)
