@@ -130,7 +130,9 @@ def test_the_cache_keeps_models_and_their_times(whole, folder, tmp_path, trained
 
 @pytest.mark.parametrize("model", ["icf", "next-item"])
 def test_simulate_in_the_papers_setting_gives_the_same_cell(model, tmp_path):
-    shop = synthetic_shop(900, 600)
+    shop = synthetic_shop(700, 600)
+    lookalikes = shop.filter(pl.col("user_id") <= 200).with_columns(pl.col("user_id") + 1000)
+    shop = pl.concat([shop, lookalikes])
     options = {"plugin": [EXAMPLE], "top_n": 20, "dimensions": 16, "seed": 3}
     options["attacks"] = ["shadow-free"]
     alone = simulate(shop, model=model, paper=True, **options).attacks["shadow-free"]

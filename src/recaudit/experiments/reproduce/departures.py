@@ -9,6 +9,7 @@ _PROTOCOL = (
     "Items are held out from every user before the groups are drawn, so that members' and "
     "non-members' histories are alike. ICF and NCF hold out a tenth of each history: at least "
     "one item and at most five.",
+    "Item vectors leave out any auxiliary user who has exactly a target user's items.",
     "An item that a user has several times counts once.",
     "Non-members get the items most popular among members, in order. The paper's ICF and NCF "
     "draw from those with replacement, and its sequential models count popularity among "

@@ -10,7 +10,9 @@ from uuid import uuid4
 import numpy as np
 
 from recaudit import progress
+from recaudit.api.background import _without_audited
 from recaudit.api.case import SAMPLE_USERS
+from recaudit.api.ledger import Ledger
 from recaudit.data import Evidence, Flags, ItemLists, ItemVectors, Knowledge, Recommender, Storable
 from recaudit.experiments.datasets import Dataset, Folder, cache_folder
 from recaudit.experiments.protocol import Group, HoldOut, Split, split_users
@@ -19,6 +21,7 @@ from recaudit.experiments.setting import Setting, lists_for
 from recaudit.recommenders.building import settings_of
 from recaudit.recommenders.ranking import popular
 from recaudit.registry import RECOMMENDERS, load_plugins
+from recaudit.tables import Layout
 from recaudit.vectors import fit_vectors
 
 GroupName = Literal["target", "shadow"]
@@ -90,11 +93,18 @@ class Lab:
             self._splits[dataset, amount] = split_users(histories, seed=self.seed, amount=amount)
         return self._splits[dataset, amount]
 
+    def background(self, dataset: str, model: str) -> ItemLists:
+        """The auxiliary histories, less any that a target user also has, as in an audit."""
+        split = self.split(dataset, model)
+        auxiliary, audited = split.auxiliary, split.target.histories
+        kept = _without_audited(auxiliary, audited, audited.items, Ledger(Layout()))
+        return audited.lists if kept is None else kept
+
     def item_vectors(self, dataset: str, model: str, dimensions: int) -> tuple[ItemVectors, float]:
         """Vectors from the auxiliary users, and the seconds that fitting them took."""
         key = dataset, self.setting(model).hold_out, dimensions
         if key not in self._vectors:
-            histories, started = self.split(dataset, model).auxiliary.lists, perf_counter()
+            histories, started = self.background(dataset, model), perf_counter()
             vectors = fit_vectors(
                 histories, dimensions=dimensions, seed=self.seed, method=self.vectors
             )
@@ -111,8 +121,7 @@ class Lab:
     def cell(
         self, dataset: str, model: str, group: GroupName = "target", setting: SettingName = "paper"
     ) -> Cell:
-        split = self.split(dataset, model)
-        users: Group = getattr(split, group)
+        users: Group = getattr(self.split(dataset, model), group)
         histories = users.histories.lists
         served = self._served(self.setting(model, setting), users, f"{dataset} ({group})")
         lists = ItemLists.from_lengths(served["lengths"], served["items"], histories.n_items)
@@ -123,7 +132,7 @@ class Lab:
         knowledge = Knowledge(
             vectors,
             cold_start=popular(users.members.lists, empty_account, self.top_n, keep_seen=True),
-            background=split.auxiliary.lists,
+            background=self.background(dataset, model),
             has_auxiliary=True,
             sample=evidence.take(np.sort(sampled)),
             top_n=self.top_n,
