@@ -143,8 +143,7 @@ class _Network(Network):
         *early, last = self.blocks
         for block in early:
             states = block(states, hiding)
-        states = self.norm(last(states, hiding, places))
-        return states
+        return self.norm.forward(last(states, hiding, places))
 
 
 def _waves(settings: BERT4Rec) -> Tensor:

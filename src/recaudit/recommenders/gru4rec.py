@@ -92,7 +92,7 @@ class _Network(Network):
 
 
 def top1_max(scores: Tensor, real: Tensor) -> Tensor:
-    """``scores[t, i, j]`` is row i's score for row j's target at step t; padding is not ``real``."""
+    """``scores[t, i, j]`` is row i's score for row j's target at step t; ``real`` is unpadded."""
     weights = scores.masked_fill(~real[:, None], -torch.inf).softmax(2)
     own = scores.diagonal(dim1=1, dim2=2)[..., None]
     return (weights * ((scores - own).sigmoid() + scores.square().sigmoid())).sum(2)[real].mean()
