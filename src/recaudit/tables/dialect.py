@@ -3,9 +3,11 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from recaudit.tables.columns import is_known
+from recaudit.tables.columns import is_known, numbered_items
+from recaudit.tables.files import LONGEST_LINE
 from recaudit.tables.layout import Layout, TableError
 from recaudit.tables.values import FLAGS
 
@@ -14,7 +16,7 @@ UNIT_SEPARATOR = "\x1f"
 """Stands in for separators of several characters."""
 
 _SEPARATORS = ("\t", "::", ";", ",", "|", SPACES)
-_MOST_TITLE_ROWS = 30
+MOST_TITLE_ROWS = 30
 _MOST_NAMES = 100
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 _DIGIT = re.compile(r"\d")
@@ -66,7 +68,7 @@ def _read_with(separator: str, lines: list[str], layout: Layout) -> Dialect:
     has_header = names > 0 or _stands_out(rows[start], rows[start + 1 :])
     body = rows[start:]
     even = sum(len(row.cells) == width and not _has_stray_quote(row) for row in body) / len(rows)
-    if len(body[0].cells) == 1 or even < 0.5:
+    if min(width, len(body[0].cells)) == 1 or even < 0.5:
         # One column: a tab, the first candidate, is the least likely to be part of an id.
         even = 0.0
     if separator == SPACES and names < 2 and not all(map(_DIGIT.search, rows[-1].cells)):
@@ -83,20 +85,23 @@ def _split(separator: str, lines: list[str]) -> list[Row]:
         lines = [line.strip() for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, line = [], 0
+    usual_limit = csv.field_size_limit(2 * LONGEST_LINE)
     try:
         for cells in reader:
             if any(cells := [cell.strip() for cell in cells]):
                 rows.append(Row(line, reader.line_num, cells))
             line = reader.line_num
     except csv.Error:
-        pass  # A field too long for this parser: the rows so far are the sample.
+        pass  # The wrong separator may split badly: the rows so far are the sample.
+    finally:
+        csv.field_size_limit(usual_limit)
     return rows
 
 
 def _named_header(rows: list[Row], layout: Layout) -> tuple[int, int]:
     """The most column names that an early row holds, and that row's place."""
     best, start, data_began = (0, 0), 0, False
-    for place, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+    for place, row in enumerate(rows[:MOST_TITLE_ROWS]):
         others = [other.cells for other in rows if other.cells != row.cells]
         names = [
             cell
@@ -128,11 +133,16 @@ def _is_title(row: Row, width: int) -> bool:
 
 def _stands_out(first: Row, rest: list[Row]) -> bool:
     """Whether a row of unknown names is a header: words, above numbers or labels."""
-    if not rest or any(_NUMBER.fullmatch(cell) for cell in first.cells):
+    if not rest or any(map(_NUMBER.fullmatch, first.cells)):
         return False
+    if first.cells[0].endswith(("_0", "_1")) and numbered_items(first.cells) == first.cells:
+        return first.width > 1
+    kinds: list[Callable[[str], object]] = [_NUMBER.fullmatch, lambda text: text.lower() in FLAGS]
+    if not any(map(_DIGIT.search, first.cells)):
+        kinds.append(_DIGIT.search)
     for column, cell in enumerate(first.cells):
         below = [row.cells[column] for row in rest if any(row.cells[column : column + 1])]
-        for is_kind in (_NUMBER.fullmatch, _DIGIT.search, lambda text: text.lower() in FLAGS):
+        for is_kind in kinds:
             if cell and below and not is_kind(cell) and all(map(is_kind, below)):
                 return True
     return False

@@ -6,40 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from recaudit.data import Codes, Flags, Floats, Vocabulary
+from recaudit.data import Codes, Flags, Vocabulary
 from recaudit.tables.ids import IdColumn, compacted
 from recaudit.tables.layout import TableError, quoted
 from recaudit.tables.opening import Opened
 from recaudit.tables.shapes import Shape
-from recaudit.tables.values import to_numbers
 
 NO_USER = "rows without a user"
 NO_ITEM = "rows without an item"
 
 Sink = Callable[[pl.Series], None]
-
-
-class NumberColumn:
-    """Keeps each batch in 32 bits, unless ``exact`` and that would change a value."""
-
-    def __init__(self, *, exact: bool) -> None:
-        self._exact = exact
-        self._batches: list[Floats] = []
-
-    def add(self, values: pl.Series) -> None:
-        numbers = (
-            values if values.dtype in (pl.Int32, pl.Int64) else to_numbers(values)
-        ).to_numpy()
-        with np.errstate(over="ignore"):
-            short = numbers.astype(np.float32, copy=False)
-        is_whole = numbers.dtype.kind in "iu" and np.abs(short).max(initial=0) < 2**24
-        if self._exact and not is_whole and not np.array_equal(short, numbers):
-            short = numbers.astype(np.float64)
-        self._batches.append(short)
-
-    def finish(self) -> Floats:
-        batches, self._batches = self._batches, []
-        return np.concatenate([np.empty(0, np.float32), *batches])
 
 
 @dataclass(eq=False)
@@ -82,7 +58,9 @@ def read_entries(
     if listed_scores and shape.scores is not None:
         wanted["score"] = shape.scores
     lengths = [np.empty(0, np.int32)]
-    for batch in table.batches(table.body(user or shape.name).select(**wanted), shape.is_listed):
+    for batch in table.batches(
+        table.body(user or shape.name, shape.name).select(**wanted), shape.is_listed
+    ):
         if user is None:
             places = np.arange(table.rows - batch.height, table.rows)
             users.add(pl.Series(places * shape.is_listed))
@@ -122,7 +100,7 @@ def _matching(scores: pl.Series, sizes: pl.Series, name: str) -> pl.Series:
 
 def _drop_unusable(entries: Entries, table: Opened, keep_empty_users: bool) -> None:
     if min(entries.row_users.min(initial=0), entries.item_codes.min(initial=0)) < 0:
-        table.skipped[NO_USER] += np.count_nonzero(entries.row_users < 0)
+        table.skip(NO_USER, entries.row_users < 0)
         entries.kept = (entries.user_codes >= 0) & (entries.item_codes >= 0)
         entries.user_codes = entries.user_codes[entries.kept]
         entries.items, entries.item_codes = compacted(
@@ -138,7 +116,7 @@ def _drop_unusable(entries: Entries, table: Opened, keep_empty_users: bool) -> N
         assert entries.kept is not None
         # A user's only, empty row is their empty list, which is evidence rather than waste.
         is_blank = ~entries.kept & (has_items[entries.row_users] | (not keep_empty_users))
-    table.skipped[NO_ITEM] += np.count_nonzero(is_blank & (entries.row_users >= 0))
+    table.skip(NO_ITEM, is_blank & (entries.row_users >= 0))
     if not keep_empty_users:
         entries.users, entries.user_codes = compacted(entries.users, entries.user_codes)
 

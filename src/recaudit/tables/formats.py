@@ -1,6 +1,7 @@
 """One file, of whatever format its content shows, as a lazy frame."""
 
 import codecs
+import json
 import re
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -9,19 +10,24 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from recaudit.tables import files
-from recaudit.tables.columns import is_known, listed
+from recaudit.tables import files, workbooks
 from recaudit.tables.dialect import SPACES, UNIT_SEPARATOR, sniff
+from recaudit.tables.guards import none_of
 from recaudit.tables.layout import Layout, TableError
 
 DEEPEST_NESTING = 32
 NOT_UTF8 = "is not UTF-8 text; name its encoding with --encoding, such as cp1252 or utf-16"
 
+_OVERFLOW = "\x1foverflow"
+_TOO_MANY_FIELDS = (
+    "a row has more fields than the first rows, up to {}; quote values that hold the separator"
+)
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 200
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_ARCHIVES = (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY", b"\x1f\x8b", b"7z\xbc\xaf")
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
+_JSON_IDS = re.compile(rb'(\xef\xbb\xbf)?\s*\[\s*[-\d"][^\]]*(\]\s*)?')
 _JSON_STRING = re.compile(rb'"[^"\n]*"')
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"\n'))
 
@@ -43,11 +49,15 @@ def scan_file(path: Path, layout: Layout, cleanup: ExitStack) -> Scan | None:
     if start.startswith(b"PAR1"):
         return Scan(pl.scan_parquet(path, glob=False, hive_partitioning=False))
     if start.startswith(_WORKBOOKS):
-        return _scan_delimited(_sheet_as_csv(path, layout, cleanup), layout, cleanup)
+        text = workbooks.as_text(path, layout)
+        return _scan_delimited(files.spooled([text.encode()], cleanup), layout, cleanup)
     if start.startswith(_OTHER_ARCHIVES):
         raise TableError("is compressed with something other than one gzip; unpack it first")
     path = files.as_utf8(path, layout.encoding, cleanup)
-    if opening := _JSON_START.match(files.head(path, _SAMPLE_BYTES)):
+    start = files.head(path, _SAMPLE_BYTES)
+    if _JSON_IDS.fullmatch(start):
+        return _scan_json_ids(path)
+    if opening := _JSON_START.match(start):
         return _scan_json(path, cleanup, has_mark=bool(opening[1]), is_array=bool(opening[2]))
     return _scan_delimited(path, layout, cleanup)
 
@@ -72,12 +82,15 @@ def _scan_delimited(path: Path, layout: Layout, cleanup: ExitStack) -> Scan | No
         has_header=False,
         separator=separator,
         skip_lines=dialect.data[0].line,
-        schema=schema,
+        schema=schema | {_OVERFLOW: pl.String},
         eol_char=line_end,
         quote_char=_quote_mark(lines[dialect.data[0].line :], dialect.separator),
         missing_columns="insert",
         glob=False,
     )
+    # Polars does not count a row's fields unless it reads them all.
+    overflow = pl.col(_OVERFLOW).str.strip_chars().replace("", None)
+    frame = frame.filter(none_of(overflow, _TOO_MANY_FIELDS)).drop(_OVERFLOW)
     return Scan(frame, is_text=True, has_header=dialect.header is not None)
 
 
@@ -114,41 +127,32 @@ def _distinct_names(header: list[str]) -> list[str]:
     return list(names)
 
 
-def _sheet_as_csv(path: Path, layout: Layout, cleanup: ExitStack) -> Path:
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(path.read_bytes())
-        sheets = {
-            name: book.load_sheet(name, header_row=None, dtypes="string").to_polars()
-            for name in book.sheet_names
-        }
-    except fastexcel.FastExcelError:
-        raise TableError(
-            "is a zip archive or a damaged workbook; unpack or save it again"
-        ) from None
-    filled = [name for name, sheet in sheets.items() if sheet.height]
-    tables = [name for name in filled if _has_known_name(sheets[name], layout)] or filled
-    if len(tables) > 1:
-        raise TableError(f"sheets {listed(tables)} could each be the table; keep only one")
-    text = "".join(sheets[name].write_csv(include_header=False, separator="\t") for name in tables)
-    return files.spooled([text.encode()], cleanup)
-
-
-def _has_known_name(sheet: pl.DataFrame, layout: Layout) -> bool:
-    return any(cell and is_known(cell, layout) for row in sheet.head(30).rows() for cell in row)
-
-
 def _scan_json(path: Path, cleanup: ExitStack, *, has_mark: bool, is_array: bool) -> Scan:
     if has_mark:
         path = files.as_utf8(path, "utf-8-sig", cleanup)
     _check_nesting(path)
-    if is_array:
-        frame = pl.read_json(path, infer_schema_length=None).lazy()
-    else:
-        source = cleanup.enter_context(path.open("rb"))
-        frame = pl.scan_ndjson(source, infer_schema_length=None)
-    return Scan(frame, omits_nulls=True)
+    source = cleanup.enter_context(path.open("rb"))
+    try:
+        if is_array:
+            return Scan(pl.read_json(source, infer_schema_length=None).lazy(), omits_nulls=True)
+        schema = pl.scan_ndjson(source, infer_schema_length=None).collect_schema()
+    except pl.exceptions.PolarsError as error:
+        if "utf8" in str(error).lower().replace("-", ""):
+            raise TableError(NOT_UTF8) from error
+        raise TableError(
+            "is not valid JSON Lines; write one whole object a line, without NaN or comments"
+        ) from error
+    return Scan(pl.scan_ndjson(source, schema=schema), omits_nulls=True)
+
+
+def _scan_json_ids(path: Path) -> Scan:
+    _check_nesting(path)
+    try:
+        ids = json.loads(path.read_bytes(), parse_int=str, parse_float=str)
+    except json.JSONDecodeError as error:
+        raise TableError(f"is not a JSON list ({error}); write one id a line") from None
+    frame = pl.Series("column_1", ids, pl.String, strict=False).to_frame()
+    return Scan(frame.lazy(), is_text=True, has_header=False)
 
 
 def _check_nesting(path: Path) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 from recaudit.data import Codes, Floats, ItemLists, Offsets
 from recaudit.kernels import kernel, over_rows
 
+_BLOCK_ENTRIES = 1 << 19
 _WORTH_PLACING = 1 << 21
 """With fewer entries, compiling another kernel costs more than it saves."""
 
@@ -37,6 +38,26 @@ def sort_rows(lists: ItemLists, keys: Floats | None) -> None:
     if len(keys) >= _WORTH_PLACING:
         over_rows(_place_ranks, len(lists), lists.offsets, lists.items, keys, scores)
     over_rows(_sort_rows, len(lists), lists.offsets, lists.items, keys, scores)
+
+
+def drop_repeats(lists: ItemLists) -> ItemLists:
+    """``lists.distinct()`` in place and a block of rows at a time, so in little memory."""
+    lengths, items, scores = lists.lengths, lists.items, lists.scores
+    step = max(1, _BLOCK_ENTRIES * len(lists) // max(1, len(items)))
+    end = 0
+    for row in range(0, len(lists), step):
+        offsets = lists.offsets[row : row + step + 1]
+        span = slice(offsets[0], offsets[-1])
+        block_scores = None if scores is None else scores[span]
+        block = ItemLists(offsets - offsets[0], items[span], lists.n_items, block_scores).distinct()
+        start, end = end, end + len(block.items)
+        if end < offsets[-1]:
+            lengths[row : row + step] = block.lengths
+            items[start:end] = block.items
+            if scores is not None:
+                scores[start:end] = block.scores
+    kept_scores = None if scores is None else scores[:end]
+    return ItemLists.from_lengths(lengths, items[:end], lists.n_items, kept_scores)
 
 
 @kernel

@@ -13,21 +13,20 @@ from recaudit.tables.entries import (
     NO_ITEM,
     NO_USER,
     Entries,
-    NumberColumn,
     Sink,
     read_entries,
     require_rows,
 )
-from recaudit.tables.grouping import Grouping, sort_rows
+from recaudit.tables.grouping import Grouping, drop_repeats, sort_rows
 from recaudit.tables.ids import compacted, encode_ids
-from recaudit.tables.layout import USUAL, Layout, Table, quoted
+from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
 from recaudit.tables.opening import Opened, open_table
 from recaudit.tables.shapes import find_shape
 from recaudit.tables.times import TimeColumn, Times
+from recaudit.tables.values import NumberColumn
 
-_LOOKS_LIKE_A_TIME = (
-    r"^\s*(([6-9]\d{8}|[12]\d{9})(\d{3})?(\.\d+)?\s*$|\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})"
-)
+_DATE = r"^\s*(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})(\s|T|$)"
+_LOOKS_LIKE_A_TIME = rf"^\s*([6-9]\d{{8}}|[12]\d{{9}})(\d{{3}})?(\.\d+)?\s*$|{_DATE}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +57,7 @@ def read_histories(
         if histories.time_problem and not histories.ordered:
             progress.say(f"Reading the histories without their order. {histories.time_problem}")
         if not keep_repeats:
-            histories = replace(histories, lists=histories.lists.distinct())
+            histories = replace(histories, lists=drop_repeats(histories.lists))
         return histories, opened.source()
 
 
@@ -83,10 +82,10 @@ def read_rows(table: Table, layout: Layout = USUAL) -> tuple[Rows, Source]:
             has_item = (items.list.drop_nulls().list.len() > 0).fill_null(False).to_numpy()
         else:
             has_item = encode_ids(items, is_text=opened.is_text)[1] >= 0
-        opened.skipped[NO_USER] += np.count_nonzero(codes < 0)
-        opened.skipped[NO_ITEM] += np.count_nonzero((codes >= 0) & ~has_item)
+        opened.skip(NO_USER, codes < 0)
+        opened.skip(NO_ITEM, (codes >= 0) & ~has_item)
         usable = (codes >= 0) & has_item
-        require_rows(opened, np.count_nonzero(usable))
+        require_rows(opened, int(usable.sum()))
         frame = frame.filter(usable)
         users, codes = compacted(users, codes[usable])
         if opened.is_text:
@@ -103,6 +102,11 @@ def _name_columns(table: Opened, layout: Layout, *, strict: bool) -> None:
         if not {layout.user_column, layout.item_column} & set(names):
             names[:2] = [USER.usual, ITEM.usual][: len(names)]
         sample = table.frame.head(200).collect()
+        if names[0] == USER.usual and sample.to_series().str.contains(_DATE).any():
+            raise TableError(
+                "has no header and begins with a date, not a user; add a header, or name columns "
+                "by place, as in --user-column column_2"
+            )
         timed = [
             place
             for place, values in enumerate(sample.iter_columns())

@@ -17,6 +17,7 @@ Hashes = NDArray[np.int64]
 
 _FIRST_CAPACITY = 1 << 12
 _SLOTS_PER_ID = 4
+_RECODED_AT_ONCE = 1 << 16
 
 
 class IdColumn:
@@ -26,7 +27,7 @@ class IdColumn:
         self._known = np.empty(_FIRST_CAPACITY, np.int64)
         self._count = 0
         self._distinct: list[pl.Series] = []
-        self._batches: list[Codes] = []
+        self._numbers = bytearray()  # Grows in place, where a list of arrays would be copied.
 
     def add(self, ids: pl.Series) -> None:
         if ids.dtype.is_nested() or ids.dtype in (pl.Boolean, pl.Object):
@@ -36,7 +37,7 @@ class IdColumn:
             )
         hashes = ids.hash().to_numpy().view(np.int64)
         numbers, firsts = self._number(hashes)
-        self._batches.append(numbers)
+        self._numbers += numbers.data
         if len(firsts):
             self._distinct.append(_detached(ids.gather(firsts)))
 
@@ -45,12 +46,10 @@ class IdColumn:
         ids = pl.concat(self._distinct or [pl.Series(dtype=pl.String)]).rename(self._name).rechunk()
         labels = to_labels(ids, is_text=self._is_text, is_padded=self._is_padded)
         vocabulary, table = _encode_labels(labels, self._is_text or ids.dtype.is_numeric())
-        codes = np.empty(sum(map(len, self._batches)), np.int32)
-        end = len(codes)
-        while self._batches:
-            batch = self._batches.pop()
-            table.take(batch, out=codes[end - len(batch) : end], mode="clip")
-            end -= len(batch)
+        codes, self._numbers = np.frombuffer(self._numbers, np.int32), bytearray()
+        for start in range(0, len(codes), _RECODED_AT_ONCE):
+            part = codes[start : start + _RECODED_AT_ONCE]
+            part[:] = table.take(part)
         return vocabulary, codes
 
     def _number(self, hashes: Hashes) -> tuple[Codes, Codes]:
@@ -94,6 +93,9 @@ def _intern(
     mask, before = len(slots) - 1, count
     for row in range(start, len(hashes)):
         value = hashes[row]
+        if row > start and value == hashes[row - 1]:
+            numbers[row] = numbers[row - 1]
+            continue
         slot = (value ^ (value >> 32)) & mask
         while slots[slot] and known[slots[slot] - 1] != value:
             slot = (slot + 1) & mask

@@ -30,7 +30,7 @@ def read_item_vectors(table: Table, layout: Layout = USUAL) -> tuple[LabelledVec
         item = ITEM.find(names, layout.item_column) or ID.find(names) or ITEM.require(names)
         frame = opened.collect(opened.body(item))
         items, codes = encode_ids(frame[item], is_text=opened.is_text)
-        opened.skipped[NO_ITEM] += np.count_nonzero(codes < 0)
+        opened.skip(NO_ITEM, codes < 0)
         require_rows(opened, len(items))
         frame, codes = frame.filter(codes >= 0), codes[codes >= 0]
         values = _values(frame.drop(item), items.labels.gather(codes))

@@ -7,7 +7,7 @@ from recaudit.tables.layout import TableError, quoted
 from recaudit.tables.values import present
 
 _BLANKS = " \t\r\n\u00a0\u200b\ufeff\u202f\u3000"
-_EXACT_BELOW = {pl.Float16: 2.0**11, pl.Float32: 2.0**24, pl.Float64: 2.0**53}
+_EXACT_BELOW: dict[type, float] = {pl.Float16: 2.0**11, pl.Float32: 2.0**24, pl.Float64: 2.0**53}
 _WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))[.,]0+$"
 _FRACTION = r"^-?[0-9]+[.,][0-9]*[1-9][0-9]*$"
 _SCIENTIFIC = r"^-?[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{1,3}$"
@@ -29,8 +29,8 @@ def to_labels(ids: pl.Series, *, is_text: bool, is_padded: bool = False) -> pl.S
     if not labels.str.contains(r"^$|[^0-9A-Za-z_]|^[^0-9]+$").any():
         return labels
     if is_text:
-        # A quote after a space is not a quote to the parser.
-        labels = labels.str.replace(r'^ +"(.*)"\s*$', "$1")
+        # The parser leaves quotes that follow a space, or the = that keeps zeros in Excel.
+        labels = labels.str.replace(r'^(?: +|=)"(.*)"\s*$', "$1")
     labels = labels.str.strip_chars(_BLANKS).replace("", None)
     if is_text:
         labels = unescaped(labels)

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import polars as pl
 
-from recaudit.data import Source
+from recaudit.data import Flags, Source
 from recaudit.errors import InputError
 from recaudit.tables import files, frames
 from recaudit.tables.columns import listed
@@ -46,11 +47,16 @@ class Opened:
             self.frame = self.frame.rename(dict(zip(self.columns, names, strict=False)))
             self.schema = self.frame.collect_schema()
 
-    def body(self, key: str) -> pl.LazyFrame:
-        """The rows, less the headers that joining files end to end leaves among them."""
-        if self.is_text and self.has_header:
-            return self.frame.filter(pl.col(key).ne_missing(key))
-        return self.frame
+    def body(self, *keys: str) -> pl.LazyFrame:
+        """The rows, less the headers that joining files end to end leaves among them.
+
+        Two columns tell a header; ``keys`` are ones that will be read anyway.
+        """
+        if not (self.is_text and self.has_header):
+            return self.frame
+        telling = list(dict.fromkeys([*keys, *self.columns]))[:2]
+        is_header = (pl.col(name).eq_missing(name) for name in telling)
+        return self.frame.filter(~pl.all_horizontal(is_header))
 
     def batches(self, query: pl.LazyFrame, of_lists: bool) -> Iterator[pl.DataFrame]:
         for batch in query.collect_batches(chunk_size=BATCH_ROWS >> (5 if of_lists else 0)):
@@ -62,8 +68,11 @@ class Opened:
         self.rows += frame.height
         return frame
 
+    def skip(self, reason: str, rows: Flags) -> None:
+        self.skipped[reason] += int(np.count_nonzero(rows))
+
     def source(self) -> Source:
-        skipped = {reason: int(count) for reason, count in self.skipped.items() if count}
+        skipped = {reason: count for reason, count in self.skipped.items() if count}
         return Source(self.name, self.digest.result(), self.rows, skipped)
 
 
@@ -97,7 +106,7 @@ def without_padding(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _explained(error: BaseException) -> str:
     if isinstance(error, TableError):
-        return str(error)
+        return str(error).splitlines()[0]  # Polars adds its query to one raised by a guard.
     detail = (str(error).strip() or type(error).__name__).splitlines()[0][:160]
     if isinstance(error, UnicodeDecodeError) or "utf8" in detail.lower().replace("-", ""):
         return NOT_UTF8

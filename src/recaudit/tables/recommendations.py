@@ -6,12 +6,12 @@ import numpy as np
 
 from recaudit.data import Flags, Interactions, ItemLists, Source, Vocabulary
 from recaudit.tables.columns import FAILED, ITEM, RANK, SCORE, USER
-from recaudit.tables.entries import Entries, NumberColumn, Sink, read_entries, require_rows
-from recaudit.tables.grouping import Grouping, sort_rows
+from recaudit.tables.entries import Entries, Sink, read_entries, require_rows
+from recaudit.tables.grouping import Grouping, drop_repeats, sort_rows
 from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
 from recaudit.tables.opening import Opened, open_table
 from recaudit.tables.shapes import find_shape
-from recaudit.tables.values import to_flags
+from recaudit.tables.values import NumberColumn, to_flags
 
 _REPEATS = "repeats of an item in a list"
 
@@ -50,10 +50,10 @@ def _cold_start_names(table: Opened) -> list[str]:
     if table.has_header or len(table.columns) == 1:
         return [ITEM.usual]
     accounts = table.frame.head(1000).collect().to_series().drop_nulls()
-    if len(accounts) > 1 and accounts.is_unique().all():
+    if accounts.is_unique().all():
         raise TableError(
             "has no header, and its first column does not repeat as an account's id would; "
-            "add a header such as item_id,rank"
+            "write one item a line, or add a header such as item_id,rank"
         )
     return [USER.usual, ITEM.usual]
 
@@ -95,13 +95,13 @@ def _read(table: Opened, user: str | None, layout: Layout) -> Recommendations:
         sort_rows(lists, keys)
     users, items = entries.users, entries.items
     del entries, grouping, keys
-    distinct = lists.distinct()
+    distinct = drop_repeats(lists)
     table.skipped[_REPEATS] += len(lists.items) - len(distinct.items)
     return Recommendations(Interactions(users, items, distinct), users.subset(failed[failed >= 0]))
 
 
 def _check_one_list_each(entries: Entries, table: Opened) -> None:
-    if entries.lengths is None and (table.has_header or len(table.columns) <= 4):
+    if entries.lengths is None and (table.has_header or len(table.columns) <= 3):
         return
     rows = np.bincount(entries.row_users + 1, minlength=2)[1:]
     if entries.lengths is None:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from recaudit.tables import columns
-from recaudit.tables.columns import ID, ITEM, ITEMS, SCORE, Role
+from recaudit.tables.columns import ID, ITEM, ITEMS, RANK, SCORE, Role
+from recaudit.tables.guards import none_of
 from recaudit.tables.layout import TableError, quoted
 from recaudit.tables.opening import Opened
 
-_BRACKETED = r"^\s*(\[.*\]|\{.*\}|\(.*,.*\))\s*$"
+_BRACKETED = r"(?s)^\s*(\[.*\]|\{(.*,.*|[^-]*)\}|\(.*,.*\))\s*$"
 _QUOTED_OR_BARE = r""""(?:[^"\\]|\\.)*"|'[^']*'|[^\s,;|\[\](){}]+"""
 _NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
 _PAIR = (
@@ -36,7 +37,7 @@ def find_shape(table: Opened, user: str | None, named: str | None, role: Role = 
     if column is None and (slots := columns.numbered_items(names)):
         return _wide(table, slots, columns.numbered_scores(names))
     if column is None:
-        lists = [name for name in names if _is_list(table.schema[name]) and name not in SCORE]
+        lists = [name for name in names if name not in SCORE and _holds_lists(table, name)]
         column = lists[0] if len(lists) == 1 else role.require(table.columns, named)
     names.remove(column)
     dtype = table.schema[column]
@@ -51,8 +52,21 @@ def find_shape(table: Opened, user: str | None, named: str | None, role: Role = 
     return Shape(column, pl.col(column), None, is_listed=False, is_text=table.is_text)
 
 
-def _is_list(dtype: pl.DataType) -> bool:
+def _is_list(dtype: object) -> bool:
     return isinstance(dtype, pl.List | pl.Array)
+
+
+def _holds_lists(table: Opened, column: str) -> bool:
+    dtype = table.schema[column]
+    return _is_list(dtype) or (dtype == pl.String and _is_bracketed(_sample(table, column)))
+
+
+def _sample(table: Opened, column: str) -> pl.Series:
+    return table.body(column).select(column).head(1000).collect().to_series().drop_nulls()
+
+
+def _is_bracketed(sample: pl.Series) -> bool:
+    return len(sample) > 0 and sample.str.contains(_BRACKETED).all()
 
 
 def _wide(table: Opened, slots: list[str], scores: list[str]) -> Shape:
@@ -72,12 +86,22 @@ def _listed(table: Opened, column: str, others: list[str]) -> Shape:
     dtype = table.schema[column]
     assert isinstance(dtype, pl.List | pl.Array)
     lists = pl.col(column).cast(pl.List(dtype.inner))
+    if _is_list(dtype.inner):
+        pair = pl.element().cast(pl.List(pl.String)).list
+        message = f"column {quoted(column)} holds lists of {{}} values; export (item, score) pairs"
+        sizes = lists.list.eval(pair.len().filter(pair.len() != 2)).list.first()
+        lists = pl.when(none_of(sizes, message)).then(lists)
+        return Shape(
+            column, lists.list.eval(pair.first()), lists.list.eval(pair.last()), True, True
+        )
     if not isinstance(dtype.inner, pl.Struct):
         score = SCORE.find([name for name in others if _is_list(table.schema[name])])
         scores = pl.col(score).cast(pl.List(pl.Float64)) if score else None
         return Shape(column, lists, scores, is_listed=True, is_text=False)
     fields = [field.name for field in dtype.inner.fields]
     score = SCORE.find(fields)
+    if rank := RANK.find(fields):
+        lists = lists.list.eval(pl.element().sort_by(pl.element().struct.field(rank)))
     unclaimed = [name for name in fields if name != score]
     item = ITEM.find(fields) or ID.find(fields)
     item = item or (unclaimed[0] if len(unclaimed) == 1 else ITEM.require(fields))
@@ -89,8 +113,8 @@ def _listed(table: Opened, column: str, others: list[str]) -> Shape:
 def _lists_in_text(table: Opened, column: str) -> pl.Expr | None:
     """Lists as JSON, Python, NumPy or SQL print them, or joined by one separator."""
     text = pl.col(column)
-    sample = table.frame.select(text).head(1000).collect().to_series().drop_nulls()
-    if len(sample) and sample.str.contains(f"(?s){_BRACKETED}").all():
+    sample = _sample(table, column)
+    if _is_bracketed(sample):
         return _bracketed(text, sample)
     if column not in ITEMS and column not in SCORE and not columns.plain(column).endswith("s"):
         return None
@@ -106,6 +130,9 @@ def _bracketed(text: pl.Expr, sample: pl.Series) -> pl.Expr:
             f"lists in column {quoted(sample.name)} were cut short with '...' when printed; "
             "export them as JSON, or one item a row"
         )
+    faults = pl.when(~text.str.contains(_BRACKETED)).then(text)
+    message = f"{{}} in column {quoted(sample.name)} is not a list like the others; correct it"
+    text = pl.when(none_of(faults, message)).then(text)
     text = text.str.replace_all(_NUMPY_SCALAR, "$1").str.strip_chars()
     if sample.str.contains(r"^\s*\[\s*(Row)?[\[({]").any():
         _require_item_first(sample)

@@ -114,7 +114,7 @@ def _from_numbers(values: pl.Series) -> Floats | None:
 
 
 def _seconds(moments: pl.Series) -> Floats:
-    return moments.dt.epoch("us").to_numpy() / 1e6
+    return np.asarray(moments.dt.epoch("us").to_numpy() / 1e6)
 
 
 def _unparsed(text: pl.Series, seconds: Floats) -> np.ndarray:

@@ -86,6 +86,12 @@ def _text(values: pl.Series) -> pl.Series:
 
 
 def _user_column(table: Opened, layout: Layout) -> str:
+    if (
+        not table.has_header
+        and len(table.columns) > 2
+        and table.frame.head(2).collect().height == 1
+    ):
+        raise TableError("has all its values on one line; write one user a line")
     found = USER.find(table.columns, layout.user_column) or ID.find(table.columns)
     if found is None and len(table.columns) == 1 and table.columns[0] not in ITEM:
         return table.columns[0]
@@ -95,21 +101,22 @@ def _user_column(table: Opened, layout: Layout) -> str:
 def _read(table: Opened, user: str, others: list[str]) -> tuple[Vocabulary, Codes, pl.DataFrame]:
     frame = table.collect(table.body(user).select(user, *others))
     users, codes = encode_ids(frame[user], is_text=table.is_text)
-    table.skipped[NO_USER] += np.count_nonzero(codes < 0)
+    table.skip(NO_USER, codes < 0)
     require_rows(table, len(users))
     return users, codes[codes >= 0], frame.filter(codes >= 0)
 
 
 def _refuse_unnamed_labels(table: Opened, others: list[str]) -> None:
     """Taking every row for a member, past a column that says otherwise, would void the audit."""
-    if any(name in ITEM for name in others):
-        return
-    flat = [name for name in others if not table.schema[name].is_nested()]
+    has_items = any(name in ITEM for name in others)
+    flat = [name for name in others if name not in ITEM and not table.schema[name].is_nested()]
     distinct = table.frame.select(pl.col(flat).unique().head(10).implode()).collect()
     suspects = []
     for name in flat:
         words = set(_text(distinct[name][0]).str.to_lowercase().drop_nulls())
-        if words and (words <= set(FLAGS) or words & _GROUP_WORDS or len(words) == 2):
+        # A training file may well have a column of ratings that are 0 or 1.
+        is_binary = not has_items and (len(words) == 2 or (words and words <= set(FLAGS)))
+        if is_binary or words & _GROUP_WORDS:
             suspects.append(name)
     if suspects:
         raise TableError(

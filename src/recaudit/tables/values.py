@@ -1,7 +1,11 @@
 """Numbers and yes-or-no labels, however they are spelled."""
 
+from typing import Any
+
+import numpy as np
 import polars as pl
 
+from recaudit.data import Floats
 from recaudit.tables.layout import TableError, quoted
 
 FLAGS = {
@@ -74,3 +78,28 @@ def to_flags(values: pl.Series) -> pl.Series:
             "use 1/0, true/false or yes/no"
         )
     return flags
+
+
+class NumberColumn:
+    """Gathers numbers in 32 bits, unless ``exact`` and that would change one."""
+
+    def __init__(self, *, exact: bool) -> None:
+        self._exact = exact
+        self._dtype: type[np.floating[Any]] = np.float32
+        self._bytes = bytearray()
+
+    def add(self, values: pl.Series) -> None:
+        numbers = (
+            values if values.dtype in (pl.Int32, pl.Int64) else to_numbers(values)
+        ).to_numpy()
+        with np.errstate(over="ignore"):
+            stored = numbers.astype(self._dtype)
+        if self._exact and ((stored != numbers) & ~np.isnan(stored)).any():
+            self._bytes = bytearray(self.finish().astype(np.float64).data)
+            self._dtype, self._exact = np.float64, False
+            stored = numbers.astype(np.float64)
+        self._bytes += stored.data
+
+    def finish(self) -> Floats:
+        numbers, self._bytes = np.frombuffer(self._bytes, self._dtype), bytearray()
+        return numbers
