@@ -18,7 +18,7 @@ from recbole.utils import get_model, init_seed
 SETTINGS = {
     "NeuMF": {},
     "GRU4Rec": {"train_batch_size": 256, "MAX_ITEM_LIST_LENGTH": 20},
-    "BERT4Rec": {"train_batch_size": 256, "MAX_ITEM_LIST_LENGTH": 50},
+    "BERT4Rec": {"train_batch_size": 64, "MAX_ITEM_LIST_LENGTH": 50},
     "Caser": {"train_batch_size": 256, "MAX_ITEM_LIST_LENGTH": 5},
 }
 SCORINGS_PER_BUDGET = 20
@@ -54,7 +54,10 @@ def score(config, dataset, model, rows, n_items):
     items = torch.arange(dataset.item_num)
     model.eval()
     if config["model"] == "NeuMF":
-        found = torch.stack([model(user.expand_as(items), items) for user in users])
+        # Filled in place: a list of rows fragments the heap, which slows the next timed step.
+        found = torch.empty(len(users), len(items))
+        for row, user in enumerate(users):
+            found[row] = model(user.expand_as(items), items)
     else:
         width = config["MAX_ITEM_LIST_LENGTH"]
         recent = [dataset.token2id("item_id", [str(i) for i in row[-width:]]) for row in rows]

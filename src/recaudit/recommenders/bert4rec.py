@@ -86,8 +86,8 @@ class _Block(nn.Module):
         affinity = (query * query.shape[3] ** -0.5) @ key.contiguous().mT
         attended = affinity.add_(hiding).softmax(3) @ value
         states = states + self.dropout(self.mix(attended.transpose(1, 2).flatten(2)))
-        change: Tensor = self.narrow(functional.gelu(self.widen(self.feed_norm(states))))
-        return states + self.dropout.forward(change)
+        change = self.narrow(functional.gelu(self.widen(self.feed_norm(states))))
+        return torch.add(states, self.dropout(change))
 
 
 class _Network(Network):

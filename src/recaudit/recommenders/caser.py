@@ -1,8 +1,8 @@
 """Convolutional sequence embedding (Tang and Wang, 2018)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 import torch
@@ -115,11 +115,14 @@ class _Network(Network):
     def _horizontal(self, rows: Tensor) -> Tensor:
         """Every filter at every place in one product, several times faster than convolutions."""
         width, window = self.settings.width, self.settings.window
+        banks = cast(Sequence[nn.Linear], self.horizontal)
         placed = [
             functional.pad(bank.weight, (place * width, (spare - place) * width))
-            for spare, bank in zip(reversed(range(window)), self.horizontal, strict=True)
+            for spare, bank in zip(reversed(range(window)), banks, strict=True)
             for place in range(spare + 1)
         ]
         responses = (torch.cat(placed) @ rows.T).view(len(placed), _FILTERS_PER_HEIGHT, -1)
-        pooled = torch.cat([bank.amax(0) for bank in responses.split(list(range(window, 0, -1)))])
-        return (pooled.T + torch.cat([bank.bias for bank in self.horizontal])).relu()
+        pooled = torch.cat(
+            [bank.amax(0) for bank in torch.split(responses, [*range(window, 0, -1)])]
+        )
+        return (pooled.T + torch.cat([bank.bias for bank in banks])).relu()

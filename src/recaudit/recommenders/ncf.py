@@ -76,9 +76,10 @@ class _Network(Network):
         first, first_bias = _merged(self.input_norm, self.first)
         second, second_bias = _merged(self.first_norm, self.second)
         third, third_bias = _merged(self.second_norm, self.third)
-        of_product, of_hidden = self.output.weight[0].split([width, len(third)])
+        of_product, of_hidden = self.output.weight[0].tensor_split([width])
         last = of_hidden @ third
-        scores = (people * of_product) @ items.T + (of_hidden @ third_bias + self.output.bias)
+        bias = of_hidden @ third_bias + self.output.bias
+        scores = torch.addmm(bias, people * of_product, items.T)
         from_people = torch.addmm(first_bias, people, first[:, :width].T)
         from_items = items @ first[:, width:].T
 
@@ -92,7 +93,7 @@ class _Network(Network):
             block = slice(start, start + pairs)
             floor, second_floor = floors[block], second_floors[block]
             for some, out in zip(
-                from_people.split(rows), scores[:, block].split(rows), strict=True
+                torch.split(from_people, rows), torch.split(scores[:, block], rows), strict=True
             ):
                 hidden = torch.maximum(some[:, None], floor) @ second.T
                 out += hidden.clamp_(min=second_floor) @ last
