@@ -133,25 +133,23 @@ class ItemProbe:
         ]
         sums = [
             np.append(
-                np.bincount(entries[0], values, len(partners.items)),
-                np.bincount(entries[1], values, len(probes.items)),
+                _totals(entries[0], values, len(partners.items)),
+                _totals(entries[1], values, len(probes.items)),
             )
             for values in of_pairs
         ]
         return _Tally(
-            np.bincount(pairs.users, observed, len(users)),
+            _totals(pairs.users, observed, len(users)),
             np.append(partners.owners, probes.owners),
             np.append(partners.items, probes.items + probes.n_items),
             *sums,
         )
 
     def _scores(self, tallies: Iterable[_Tally]) -> Floats:
-        scores = [np.empty(0)]
+        scores: list[Floats] = [np.empty(0)]
         for tally in tallies:
             explained = tally.sensitivity * self._favour[tally.keys]
-            scores.append(
-                tally.log_ratios - np.bincount(tally.users, explained, len(tally.log_ratios))
-            )
+            scores.append(tally.log_ratios - _totals(tally.users, explained, len(tally.log_ratios)))
         return np.concatenate(scores)
 
 
@@ -159,6 +157,10 @@ def _favour(tallies: list[_Tally], n_items: int) -> Floats:
     """How much more prominent each item's pairs are than expected, shrunk where they are few."""
     surplus, variance = np.zeros((2, 2 * n_items))
     for tally in tallies:
-        surplus += np.bincount(tally.keys, tally.surplus, len(surplus))
-        variance += np.bincount(tally.keys, tally.variance, len(variance))
+        surplus += _totals(tally.keys, tally.surplus, len(surplus))
+        variance += _totals(tally.keys, tally.variance, len(variance))
     return np.asarray(surplus / (variance + _SHRINKAGE))
+
+
+def _totals(groups: Codes, values: Floats, size: int) -> Floats:
+    return np.bincount(groups, values, size).astype(np.float64, copy=False)

@@ -70,7 +70,7 @@ class _Reference:
 
     def chances(self, prefixes: ItemLists, later: ItemLists) -> Floats:
         ranks = recommend(self._model, prefixes, None, self._top_n).find(later)
-        return (_attention(ranks) + self._shares[later.items]) / 2
+        return np.asarray((_attention(ranks) + self._shares[later.items]) / 2)
 
 
 def _attention(ranks: Codes) -> Floats:

@@ -26,7 +26,9 @@ from recaudit.recommenders.ranking import popular, recommend
 from recaudit.report.model import Quality, Report
 from recaudit.serving.policies import parse_policy
 
-_LAYOUT_OPTIONS = ("user_column", "item_column", "time_column", "encoding")
+# The frames that are audited have the usual column names, and plug-ins are loaded already.
+_SPENT = ("user_column", "item_column", "time_column", "encoding", "plugin")
+_ONLY_OF_AUDIT = ("missing", "sample", "trained_until")
 
 
 def simulate(
@@ -49,14 +51,17 @@ def simulate(
     and then lose their accounts, while the model stays as it is.
     """
     options = AuditOptions.of(audit_options | {"device": device})
+    for name in _ONLY_OF_AUDIT:
+        if audit_options.get(name) is not None:
+            raise InputError(f"simulate has no use for audit's option '{name}'. Leave it out.")
     setting = Setting.paper(model) if paper else Setting(model)
-    setting.build(device)
+    setting.build(device)  # An unknown model or device is refused before any reading.
     _check(newcomers, min_interactions, {"attributes": attributes, "friends": friends})
     with nullcontext() if out is None else tables.staged(out) as folder:
         simulation = Simulation(
             data, setting, options, min_interactions, attributes, friends, erased
         )
-        report, frames = simulation.audited(newcomers, audit_options)
+        report, frames = simulation.audited(newcomers)
         report = report.model_copy(update={"settings": report.settings | {"paper": paper}})
         if folder is not None:
             for name, frame in frames.items():
@@ -104,9 +109,7 @@ class Simulation:
             self._model = setting.train(group, seed=options.seed, device=options.device)
         self._quality = _quality(self._model, group)
 
-    def audited(
-        self, newcomers: str, audit_options: dict[str, Any]
-    ) -> tuple[Report, dict[str, pl.DataFrame]]:
+    def audited(self, newcomers: str) -> tuple[Report, dict[str, pl.DataFrame]]:
         """The report, and the tables that it was made from, by ``audit``'s names for them."""
         setting, options, group = self._setting, self._options, self._split.target
         side = self._side
@@ -131,11 +134,8 @@ class Simulation:
             "recommendations": served.lists.list_frame(),
             "cold_start": served.cold_start.list_frame(),
         }
-        # The frames have the usual column names, and plug-ins are loaded already.
-        spent = (*_LAYOUT_OPTIONS, "plugin")
-        arguments: dict[str, Any] = {k: v for k, v in audit_options.items() if k not in spent}
-        arguments |= frames | {"device": options.device}
-        arguments["label"] = options.label or f"{setting.model} on {self._data_name}"
+        arguments = {key: value for key, value in vars(options).items() if key not in _SPENT}
+        arguments |= frames | {"label": options.label or f"{setting.model} on {self._data_name}"}
         report = audit(
             target=service,
             attributes=_of_audited(side.attributes, group),

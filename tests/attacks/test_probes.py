@@ -1,0 +1,174 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+from recaudit.attacks.co_counts import CoCounts
+from recaudit.attacks.id_swap import IdSwap
+from recaudit.attacks.item_probe import ItemProbe
+from recaudit.attacks.pair_model import likeliest_support
+from recaudit.attacks.prefix_probe import PrefixProbe
+from recaudit.attacks.probing import shares, without_fallback
+from recaudit.data import Evidence, ItemLists, Knowledge
+from recaudit.errors import NotApplicableError
+from recaudit.experiments.protocol import split_users
+from recaudit.experiments.setting import Setting
+from recaudit.experiments.shop import synthetic_shop
+from recaudit.recommenders.icf import ItemCF
+from recaudit.tables import read_histories
+from recaudit.targets.probing import BudgetedProber
+
+PROBES = IdSwap, ItemProbe, PrefixProbe
+SPLIT = split_users(read_histories(synthetic_shop(1500, 900))[0], seed=0)
+AUDITED = SPLIT.target
+HISTORIES = AUDITED.histories.lists
+EVERYONE = Evidence(np.arange(len(HISTORIES)), HISTORIES, HISTORIES)
+
+
+class NextItem:
+    """Recommends whatever followed the last item in training."""
+
+    def fit(self, histories, *, seed):
+        self.counts = np.zeros((histories.n_items, histories.n_items), np.float32)
+        follows = np.flatnonzero(histories.positions)
+        np.add.at(self.counts, (histories.items[follows - 1], histories.items[follows]), 1)
+
+    def score(self, histories, users):
+        return self.counts[histories.items[histories.offsets[1:] - 1]]
+
+
+@cache
+def served(model="icf", trained_on="target", **options):
+    group, setting = getattr(SPLIT, trained_on), Setting(model, options)
+    fitted = NextItem() if model == "next" else setting.build()
+    fitted.fit(group.members.lists, seed=0)
+    return setting.serve(fitted, group, newcomers="history")
+
+
+def knowing(target, *, budget=50, auxiliary=True, sample=EVERYONE):
+    return Knowledge(
+        vectors=None,
+        cold_start=ItemLists.from_rows([target.members.lists.most_common(100)], HISTORIES.n_items),
+        background=SPLIT.auxiliary.lists if auxiliary else HISTORIES,
+        has_auxiliary=auxiliary,
+        sample=sample,
+        prober=BudgetedProber(target, AUDITED.histories, n=100, budget=budget, seed=0),
+    )
+
+
+def auc(attack, target, **options):
+    return roc_auc_score(AUDITED.is_member, attack(knowing(target, **options)).score(EVERYONE))
+
+
+@pytest.mark.parametrize("auxiliary", [True, False])
+@pytest.mark.parametrize(("attack", "model"), [(ItemProbe, "icf"), (PrefixProbe, "next")])
+def test_a_probe_finds_the_members_of_the_model_that_it_is_made_for(attack, model, auxiliary):
+    assert auc(attack, served(model), auxiliary=auxiliary) > 0.97
+
+
+@pytest.mark.parametrize("attack", [ItemProbe, PrefixProbe])
+def test_a_probe_is_at_chance_when_nobody_audited_was_trained_on(attack):
+    assert auc(attack, served(trained_on="shadow")) == pytest.approx(0.5, abs=0.08)
+
+
+def test_the_item_probe_adapts_to_a_minimum_support():
+    assert auc(ItemProbe, served(min_support=3)) > 0.85
+
+
+@pytest.mark.parametrize("support", [1, 2, 5])
+def test_the_minimum_support_is_read_from_replies(support):
+    target = ItemCF(min_support=support)
+    target.fit(AUDITED.members.lists)
+    probes = HISTORIES.head(1).items
+    assert (
+        likeliest_support(SPLIT.shadow.members.lists, probes, target.similar.take(probes))
+        == support
+    )
+
+
+def test_id_swap_is_exactly_tied_unless_the_id_matters():
+    assert not IdSwap(knowing(served())).score(EVERYONE).any()
+    scores = IdSwap(knowing(served("als", factors=8))).score(EVERYONE)
+    assert (scores > 0).tolist() == AUDITED.is_member.tolist()
+
+
+def test_id_swap_catches_a_stored_history():
+    class LooksUp:
+        members = served().members
+
+        def answer(self, queries, n):
+            rows = self.members.users.codes(queries.user_ids)
+            rows = np.where(rows < 0, len(self.members.users) + np.arange(len(rows)), rows)
+            histories = ItemLists.concat([self.members.lists, queries.histories]).take(rows)
+            return served().answer(replace(queries, histories=histories), n)
+
+    assert auc(IdSwap, LooksUp()) == 1
+
+
+@pytest.mark.parametrize("attack", PROBES)
+def test_scores_do_not_depend_on_batching(attack):
+    target, sample = served("als", factors=8), EVERYONE.take(np.arange(0, len(EVERYONE), 5))
+    whole = attack(knowing(target, sample=sample)).score(EVERYONE)
+    prepared, scores = attack(knowing(target, sample=sample)), np.empty(len(EVERYONE))
+    for rows in np.split(np.random.default_rng(0).permutation(len(EVERYONE)), [0, 1, 90]):
+        scores[rows] = prepared.score(EVERYONE.take(rows))
+    assert np.isfinite(whole).all()
+    np.testing.assert_allclose(scores, whole, atol=1e-2)
+
+
+@given(st.integers(0, 10_000))
+def test_the_whole_budget_is_shared_out(budget):
+    assert sum(shares(budget).values()) == budget
+    assert min(shares(budget).values()) >= (budget >= 4)
+
+
+@pytest.mark.parametrize("budget", [1, 7])
+def test_together_the_probes_stay_within_a_small_budget(budget):
+    knowledge, ran = knowing(served(), budget=budget), []
+    for attack in PROBES:
+        try:
+            ran.append(attack(knowledge).score(EVERYONE))
+        except NotApplicableError:
+            continue
+    assert len(ran) == (1 if budget == 1 else 3)
+    assert 0 < knowledge.prober.asked <= budget * len(EVERYONE)
+
+
+@pytest.mark.parametrize("attack", PROBES)
+def test_without_a_prober_a_probe_does_not_apply(attack):
+    with pytest.raises(NotApplicableError, match="submitted histories"):
+        attack(replace(knowing(served()), prober=None))
+
+
+@pytest.mark.parametrize("attack", PROBES)
+def test_silence_and_the_shortest_histories_give_no_infinite_score(attack):
+    class Silent:
+        budget = 50
+
+        def ask(self, users, histories, *, as_user=False):
+            return ItemLists.empty(len(users), histories.n_items)
+
+    short = ItemLists.from_rows([[], [3], [4, 5]], HISTORIES.n_items)
+    evidence = Evidence(np.arange(3), short, short)
+    knowledge = replace(knowing(served(), sample=evidence), prober=Silent())
+    scores = attack(knowledge).score(evidence)
+    assert np.isfinite(scores[2])
+    assert not np.isinf(scores).any()
+
+
+def test_filler_from_the_cold_start_list_is_cut_off():
+    cold_start = ItemLists.from_rows([[0, 1, 2, 3, 4]], 9)
+    replies = [[0, 1, 2, 3, 4], [0, 2, 3, 4, 5], [7, 2, 0, 1, 3, 4], [4, 3, 7, 0, 1], []]
+    cut = without_fallback(ItemLists.from_rows(replies, 9), cold_start)
+    assert [cut[row].tolist() for row in range(5)] == [[], [], [7, 2], [4, 3, 7, 0, 1], []]
+
+
+def test_pair_counts_match_a_matrix_product():
+    matrix = HISTORIES.matrix()
+    firsts = np.random.default_rng(0).integers(40, size=len(HISTORIES))
+    expected = (matrix.T @ matrix).toarray()[firsts[HISTORIES.owners], HISTORIES.items]
+    assert CoCounts(HISTORIES).of_pairs(firsts, HISTORIES).tolist() == expected.tolist()
