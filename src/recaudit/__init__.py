@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from recaudit.experiments.demo import demo
     from recaudit.experiments.reproduce import reproduce
     from recaudit.experiments.simulate import simulate
-    from recaudit.registry import register_attack, register_recommender
+    from recaudit.registry import register_attack, register_defence, register_recommender
     from recaudit.report.model import Report
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "demo",
     "infer",
     "register_attack",
+    "register_defence",
     "register_recommender",
     "reproduce",
     "simulate",
@@ -42,6 +43,7 @@ _HOMES = {
     "reproduce": "experiments.reproduce",
     "simulate": "experiments.simulate",
     "register_attack": "registry",
+    "register_defence": "registry",
     "register_recommender": "registry",
     "Report": "report.model",
 }

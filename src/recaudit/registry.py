@@ -1,4 +1,4 @@
-"""Attacks and recommenders by name: built in, or added by a plug-in file."""
+"""Attacks, recommenders and defences by name: built in, or added by a plug-in file."""
 
 import pkgutil
 import runpy
@@ -87,7 +87,15 @@ ATTACKS = Registry(
     },
 )
 
+DEFENCES = Registry(
+    "defence",
+    {
+        "dp-sgd": "recaudit.defences.dp_sgd:DPSGD",
+    },
+)
+
 register_attack = ATTACKS.register
+register_defence = DEFENCES.register
 register_recommender = RECOMMENDERS.register
 
 
