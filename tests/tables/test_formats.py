@@ -33,6 +33,7 @@ SAVED_AS = {
     "separator line": "sep=;\n" + PLAIN.replace(",", ";"),
     "empty rows": "\n\n" + PLAIN.replace("\n", "\n\n,\n"),
     "trailing separators": PLAIN.replace("\n", ",\n"),
+    "pasted with fences": f"```csv\n{PLAIN}```\n",
     "joined files": PLAIN + PLAIN,
     "other spellings": PLAIN.replace("user_id,item_id", "CustomerID,PRODUCT_ID"),
     "index column": FRAME.to_pandas().to_csv(),

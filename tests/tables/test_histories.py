@@ -114,6 +114,11 @@ def test_rows_keep_every_column(file):
     assert source.skipped == {"rows without a user": 1, "rows without an item": 1}
 
 
+def test_rows_of_a_text_file_have_numbers_where_nothing_is_lost(file):
+    rows = read_rows(file("user,item,rating,count,zip\n1,2,4.5,3,01234\n1,3,4,,99999\n"))[0]
+    assert rows.frame.rows() == [(1, 2, 4.5, 3, "01234"), (1, 3, 4.0, None, "99999")]
+
+
 def test_friends(file, labelled):
     friends = read_friends(file("userID\tfriendID\n1\t3\n1\t2\n2\t1\n"))[0]
     assert labelled(friends) == {"1": ["2", "3"], "2": ["1"]}

@@ -69,6 +69,12 @@ def test_spark_als_output(tmp_path, labelled):
     assert lists.lists.scores.tolist() == [7.5, 2.5, 5, 2.5]
 
 
+def test_fixed_length_arrays_of_items_and_scores(labelled):
+    frame = pl.DataFrame({"user_id": [1], "items": np.array([[3, 1]]), "scores": np.ones((1, 2))})
+    lists = read_recommendations(frame)[0].lists
+    assert (labelled(lists), lists.lists.scores.tolist()) == ({"1": ["3", "1"]}, [1, 1])
+
+
 def test_frames_of_lists_and_of_slots(labelled):
     listed = pl.DataFrame({"user_id": [1, 2, 3], "items": LISTS})
     wide = listed.select(

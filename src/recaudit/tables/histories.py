@@ -23,7 +23,7 @@ from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
 from recaudit.tables.opening import Opened, open_table
 from recaudit.tables.shapes import find_shape
 from recaudit.tables.times import TimeColumn, Times
-from recaudit.tables.values import NumberColumn
+from recaudit.tables.values import NumberColumn, typed
 
 _DATE = r"^\s*(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})(\s|T|$)"
 _LOOKS_LIKE_A_TIME = rf"^\s*([6-9]\d{{8}}|[12]\d{{9}})(\d{{3}})?(\.\d+)?\s*$|{_DATE}"
@@ -70,7 +70,7 @@ def read_friends(table: Table, layout: Layout = USUAL) -> tuple[Interactions, So
 
 
 def read_rows(table: Table, layout: Layout = USUAL) -> tuple[Rows, Source]:
-    """Every column of the usable rows. Those of a text file stay text."""
+    """Every column of the usable rows. In a text file, plain numbers become numbers."""
     with open_table(table, layout) as opened:
         _name_columns(opened, layout, strict=True)
         user = USER.require(opened.columns, layout.user_column)
@@ -89,7 +89,8 @@ def read_rows(table: Table, layout: Layout = USUAL) -> tuple[Rows, Source]:
         frame = frame.filter(usable)
         users, codes = compacted(users, codes[usable])
         if opened.is_text:
-            frame = frame.with_columns(users.ids(codes).alias(user))
+            others = frame.drop(user, shape.name)
+            frame = frame.with_columns(*map(typed, others), users.ids(codes).alias(user))
             if not shape.is_listed:
                 item_ids, item_codes = encode_ids(frame[shape.name], is_text=True)
                 frame = frame.with_columns(item_ids.ids(item_codes).alias(shape.name))

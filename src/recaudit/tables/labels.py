@@ -13,6 +13,7 @@ _FRACTION = r"^-?[0-9]+[.,][0-9]*[1-9][0-9]*$"
 _SCIENTIFIC = r"^-?[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{1,3}$"
 _BEYOND_FLOATS = r"^-?(?:9[0-9]{15}|[1-9][0-9]{16,})\.0$"
 _GROUPED = r"^[1-9][0-9]{0,2}(?:[,.\s'][0-9]{3})+$"
+_CODE_FENCE = "```"
 _TOTAL = r"(?i)^(?:grand )?totals?:?$"
 
 
@@ -33,7 +34,7 @@ def to_labels(ids: pl.Series, *, is_text: bool, is_padded: bool = False) -> pl.S
         labels = labels.str.replace(r'^(?: +|=)"(.*)"\s*$', "$1")
     labels = labels.str.strip_chars(_BLANKS).replace("", None)
     if is_text:
-        labels = unescaped(labels)
+        labels = unescaped(labels).replace(_CODE_FENCE, None)
         labels = _blanked_among_numbers(labels, labels.str.contains(_TOTAL))
         _refuse_grouped(labels)
     if is_padded:

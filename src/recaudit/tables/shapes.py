@@ -56,6 +56,11 @@ def _is_list(dtype: object) -> bool:
     return isinstance(dtype, pl.List | pl.Array)
 
 
+def _as_list(table: Opened, column: str) -> pl.Expr:
+    is_array = isinstance(table.schema[column], pl.Array)
+    return pl.col(column).arr.to_list() if is_array else pl.col(column)
+
+
 def _holds_lists(table: Opened, column: str) -> bool:
     dtype = table.schema[column]
     return _is_list(dtype) or (dtype == pl.String and _is_bracketed(_sample(table, column)))
@@ -85,7 +90,7 @@ def _wide(table: Opened, slots: list[str], scores: list[str]) -> Shape:
 def _listed(table: Opened, column: str, others: list[str]) -> Shape:
     dtype = table.schema[column]
     assert isinstance(dtype, pl.List | pl.Array)
-    lists = pl.col(column).cast(pl.List(dtype.inner))
+    lists = _as_list(table, column)
     if _is_list(dtype.inner):
         pair = pl.element().cast(pl.List(pl.String)).list
         message = f"column {quoted(column)} holds lists of {{}} values; export (item, score) pairs"
@@ -96,7 +101,7 @@ def _listed(table: Opened, column: str, others: list[str]) -> Shape:
         )
     if not isinstance(dtype.inner, pl.Struct):
         score = SCORE.find([name for name in others if _is_list(table.schema[name])])
-        scores = pl.col(score).cast(pl.List(pl.Float64)) if score else None
+        scores = _as_list(table, score) if score else None
         return Shape(column, lists, scores, is_listed=True, is_text=False)
     fields = [field.name for field in dtype.inner.fields]
     score = SCORE.find(fields)
