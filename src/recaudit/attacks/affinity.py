@@ -14,9 +14,11 @@ class Affinity:
 
     def __init__(self, knowledge: Knowledge) -> None:
         values = knowledge.vectors.values
-        # Unit length, or a few popular items would decide every centroid.
-        norms = np.linalg.norm(values, axis=1, keepdims=True)
-        self._vectors = ItemVectors(values / np.where(norms > 0, norms, 1), knowledge.vectors.known)
+        # Evened out, or a few popular items and leading dimensions would decide every centroid.
+        for axis in 1, 0, 1:
+            norms = np.linalg.norm(values, axis=axis, keepdims=True)
+            values = values / np.where(norms > 0, norms, 1)
+        self._vectors = ItemVectors(values, knowledge.vectors.known)
         self._usual_history = self._placed(knowledge.sample.histories).mean(axis=0)
         unrelated = self._placed(
             knowledge.cold_start if _varies(knowledge.cold_start) else knowledge.sample.lists
