@@ -3,12 +3,12 @@
 No message here quotes an address, a header or a reply, since any of them may hold a key.
 """
 
-import json
 from http import HTTPStatus
 from typing import NamedTuple
 
 import aiohttp
 import jmespath
+from pydantic_core import from_json
 from yarl import URL
 
 from recaudit.errors import InputError, RecauditError
@@ -124,8 +124,8 @@ class Exchange:
 
     def _parse(self, body: bytearray) -> Reply | Setback:
         try:
-            document = json.loads(body)
-        except (ValueError, RecursionError):
+            document = from_json(body)
+        except ValueError:
             return Setback("a reply that is not JSON", mend="Check 'url'")
         try:
             items = self._items.search(document)

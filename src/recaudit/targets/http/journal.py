@@ -1,9 +1,10 @@
 """Replies on disk as they arrive, so that a run that is killed need not ask again."""
 
-import json
 import time
 from pathlib import Path
 from typing import BinaryIO
+
+from pydantic_core import from_json, to_json
 
 from recaudit.data import Outcome
 from recaudit.targets.rows import Reply
@@ -32,7 +33,7 @@ class Journal:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._file = self._path.open("ab", buffering=0)
         # The line break comes first, to end a line that a kill left unfinished.
-        self._file.write(b"\n" + json.dumps([digest, reply.items, reply.scores]).encode())
+        self._file.write(b"\n" + to_json([digest, reply.items, reply.scores]))
 
     def close(self, *, keep: bool) -> None:
         if self._file is not None:
@@ -48,7 +49,7 @@ def _read(path: Path) -> dict[str, Reply]:
     with path.open("rb") as lines:
         for line in lines:
             try:
-                digest, items, scores = json.loads(line)
+                digest, items, scores = from_json(line)
             except (ValueError, TypeError):
                 continue
             replies[digest] = Reply(Outcome.ANSWERED if items else Outcome.REFUSED, items, scores)

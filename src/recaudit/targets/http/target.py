@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic_core import to_json
+
 from recaudit import progress
 from recaudit.data import Answers, Queries
 from recaudit.targets.http.client import Client, Job
@@ -73,7 +75,7 @@ class HttpTarget:
     def _digest(self, query: Query, request: Request) -> str:
         """Headers count as written, so that a run can resume with a new key."""
         parts = self._fingerprint, request.url, request.body, query
-        return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest()
+        return hashlib.blake2b(to_json(parts), digest_size=16).hexdigest()
 
 
 def _run(coroutine: Coroutine[Any, Any, None]) -> None:

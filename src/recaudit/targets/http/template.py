@@ -1,12 +1,12 @@
 """A query becomes a request. Values go in as data, and are never searched for placeholders."""
 
-import json
 import os
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from pydantic_core import to_json
 from yarl import URL
 
 from recaudit.errors import InputError
@@ -53,7 +53,7 @@ class Template:
         for field in self.fields & {"history", "friends"}:
             values[field] = list(map(typed, values[field]))
         headers = {key: fill(values) for key, fill in self._headers.items()}
-        body = None if self._body is None else json.dumps(self._body(values)).encode()
+        body = None if self._body is None else to_json(self._body(values))
         return Request(self._url(values), headers, body)
 
     def _split(self, text: str) -> tuple[list[str], list[str]]:
@@ -139,7 +139,7 @@ def _joining(
 def _as_text(value: Any) -> str:
     if isinstance(value, list):
         return ",".join(map(str, value))
-    return json.dumps(value) if isinstance(value, dict) else str(value)
+    return to_json(value).decode() if isinstance(value, dict) else str(value)
 
 
 def _in_url(value: Any) -> str:
