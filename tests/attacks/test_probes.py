@@ -84,10 +84,7 @@ def test_the_minimum_support_is_read_from_replies(support):
     target = ItemCF(min_support=support)
     target.fit(AUDITED.members.lists)
     probes = HISTORIES.head(1).items
-    assert (
-        likeliest_support(SPLIT.shadow.members.lists, probes, target.similar.take(probes))
-        == support
-    )
+    assert likeliest_support(SPLIT.auxiliary.lists, probes, target.similar.take(probes)) == support
 
 
 def test_id_swap_is_exactly_tied_unless_the_id_matters():

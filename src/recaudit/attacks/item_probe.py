@@ -68,8 +68,7 @@ class ItemProbe:
             pilot = histories.sorted_by(rng.random(len(histories.items))).head(1)
             replies = self._ask(sample.users, pilot)
             longest = max(int(replies.lengths.max(initial=0)), 1)
-            half = shadow.take(np.arange(0, len(shadow), 2))
-            support = likeliest_support(half, pilot.items, replies)
+            support = likeliest_support(shadow, pilot.items, replies)
         # An item that fewer users have than a pair needs would get no reply: ask about it last.
         self._too_rare = (counts.of_items - self._included) * scale < support - 1
         self._reference = Reference(counts, scale, longest)

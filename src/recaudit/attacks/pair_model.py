@@ -10,6 +10,7 @@ from recaudit.recommenders.icf import ItemCF
 
 _SUPPORTS = (1, 2, 3, 5, 10, 20)
 _WEIGHT_OF_FAME = 0.25
+_GAP_BY_CHANCE = 0.025
 _TRAINING_PROBES = 15_000
 _TRAINING_PARTNERS = 12
 _STEPS = ((512, 3000), (8192, 80))  # Batch size and count. Large batches at the end steady it.
@@ -18,22 +19,21 @@ _LEAST_CHANCE = 1e-4
 _ROWS_IN_CACHE = 8192
 
 
-def likeliest_support(training: ItemLists, probes: Codes, replies: ItemLists) -> int:
+def likeliest_support(histories: ItemLists, probes: Codes, replies: ItemLists) -> int:
     """The minimum support at which ICF's replies are as long and as mainstream as the target's."""
     longest = max(int(replies.lengths.max(initial=0)), 1)
-    fame = np.log1p(training.item_counts())
+    training, others = (histories.take(np.arange(half, len(histories), 2)) for half in (0, 1))
+    # Counted on other users than the shadow's, as it must be for the target.
+    fame = np.log1p(others.item_counts())
 
     def traits(lists: ItemLists) -> Floats:
         mean_fame = fame[lists.items].sum() / max(len(lists.items), 1)
         return np.array([lists.lengths.mean() / longest, _WEIGHT_OF_FAME * mean_fame])
 
-    wanted, best, least = traits(replies), _SUPPORTS[0], np.inf
-    for support in _SUPPORTS:
-        gap = np.abs(traits(_neighbours(training, longest, support).take(probes)) - wanted).sum()
-        if gap >= least:
-            break
-        best, least = support, gap
-    return best
+    shadows = [traits(_neighbours(training, longest, k).take(probes)) for k in _SUPPORTS]
+    gaps = np.abs(np.array(shadows) - traits(replies)).sum(axis=1)
+    # In doubt the lower one, because a high one steers the probes away from the rarest items.
+    return _SUPPORTS[int(np.argmax(gaps <= gaps.min() + _GAP_BY_CHANCE))]
 
 
 class PairModel:
