@@ -19,9 +19,15 @@ from recaudit.recommenders.ranking import popular, recommend
 from recaudit.tables import read_histories
 
 PEERS = {"ncf": "NeuMF", "bert4rec": "BERT4Rec", "caser": "Caser", "gru4rec": "GRU4Rec"}
-# Ours with the sizes and the loss of RecBole's, so that like races like.
+# Ours with the sizes and the loss of RecBole's, so that like races like; the rates are our own.
 MATCHED = {
-    "ncf": {"width": 64, "dropout": 0.1, "batch_size": 2048, "bfloat16": True},
+    "ncf": {
+        "width": 64,
+        "dropout": 0.1,
+        "batch_size": 2048,
+        "bfloat16": True,
+        "learning_rate": 0.004,
+    },
     "bert4rec": {"width": 64, "heads": 2, "window": 50, "learning_rate": 0.003},
     "caser": {"width": 64, "dropout": 0.4, "softmax": True, "learning_rate": 0.003},
     "gru4rec": {"width": 128, "layers": 1, "dropout": 0.3, "softmax": True},
