@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from markupsafe import Markup
 from report.reports import attack, make_report, worst
 
+from recaudit.auditing.numbers import decimal, decimal_range, exact_percent, percent, percent_range
 from recaudit.auditing.results import AttackResult, Interval
-from recaudit.report.numbers import decimal, decimal_range, exact_percent, percent, percent_range
 from recaudit.report.summary import summary_lines
 from recaudit.report.wording import tpr_in_words, word
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from targets.helpers import histories_of, id_rows, random_histories
 
-from recaudit.api.sampling import sample_groups
 from recaudit.data import Vocabulary
 from recaudit.errors import InputError
+from recaudit.stats.sampling import sample_groups
 from recaudit.targets import as_target, fresh_ids, gather
 
 ID_LISTS = st.one_of(

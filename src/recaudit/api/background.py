@@ -1,7 +1,6 @@
 """What the attacker learns about items from: auxiliary users, given vectors, or the histories."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,12 @@ from recaudit import progress, tables
 from recaudit.api.id_checks import Ids, items_of, require_match
 from recaudit.api.ledger import Caveat, Ledger
 from recaudit.api.options import Options
-from recaudit.data import Codes, Interactions, ItemLists, ItemVectors, Vocabulary
+from recaudit.api.population import Aligned, Population
+from recaudit.api.reading import read_histories
+from recaudit.data import Floats, ItemLists, ItemVectors, UserLists, Vocabulary
 from recaudit.vectors import fit_vectors
 
+MOST_BACKGROUND_USERS = 50_000
 _FEWEST_AUXILIARY_USERS = 50
 
 
@@ -26,9 +28,9 @@ class Background:
 
 
 def read_background(
-    histories: Interactions,
-    audited: Interactions,
-    listed: list[Interactions],
+    histories: UserLists,
+    audited: Vocabulary,
+    listed: list[UserLists],
     *,
     auxiliary: Any,
     item_vectors: Any,
@@ -39,42 +41,54 @@ def read_background(
     own, others, given = items_of(ledger.name("histories"), histories), None, None
     items = histories.items
     if auxiliary is not None:
-        others = ledger.read("auxiliary", partial(tables.read_histories, strict=False), auxiliary)
+        others = read_histories("auxiliary", auxiliary, ledger)
         require_match("item", items_of(ledger.name("auxiliary"), others), own)
         items = items.union(others.items)
     if item_vectors is not None:
         given = ledger.read("item-vectors", tables.read_item_vectors, item_vectors)
         require_match("item", Ids(ledger.name("item-vectors"), given.items), own)
         items = items.union(given.items)
-    recommended = items_of(ledger.name("recommendations"), listed[0])
-    known = Ids(own.source, items, histories.aligned(histories.users, items).item_counts())
-    require_match("item", recommended, known)
+    require_match("item", items_of(ledger.name("recommendations"), listed[0]), own.widened(items))
     items = items.union(*(lists.items for lists in listed))
 
-    learned_from = None if others is None else _without_audited(others, audited, items, ledger)
-    background = histories.aligned(histories.users, items) if learned_from is None else learned_from
+    learned_from = None
+    if others is not None:
+        learned_from = without_audited(
+            others, Aligned(histories, audited, items), options.seed, ledger
+        )
+    has_auxiliary = learned_from is not None
+    if learned_from is None:
+        # The audited users come first: attacks that allow for their presence count on it.
+        is_spare = audited.codes(histories.users.labels) < 0
+        learned_from = _sample(histories, items, is_spare, len(is_spare), options.seed, ledger)
     if given is None:
         with progress.task("Fitting item vectors", None):
-            vectors = fit_vectors(background, dimensions=options.dimensions, seed=options.seed)
+            vectors = fit_vectors(learned_from, dimensions=options.dimensions, seed=options.seed)
     else:
         vectors = ItemVectors.placed(given.values, items.codes(given.items.labels), len(items))
     ledger.count("items without a vector, skipped in centroids", np.sum(~vectors.known))
-    return Background(items, background, learned_from is not None, vectors)
+    return Background(items, learned_from, has_auxiliary, vectors)
 
 
-def _without_audited(
-    auxiliary: Interactions, audited: Interactions, items: Vocabulary, ledger: Ledger
+def without_audited(
+    auxiliary: UserLists, audited: Aligned, seed: int, ledger: Ledger
 ) -> ItemLists | None:
     """A reference that has seen an audited user would hide just what it is meant to reveal."""
-    lists = auxiliary.aligned(auxiliary.users, items)
     same_id = audited.users.codes(auxiliary.users.labels) >= 0
-    same_history = ~same_id & np.isin(
-        _set_digests(lists), _set_digests(audited.aligned(audited.users, items))
-    )
+    lists = _sample(auxiliary, audited.items, same_id, int(np.sum(~same_id)), seed, ledger)
+    keys = np.random.default_rng(0).integers(2**64, size=lists.n_items, dtype=np.uint64)
+
+    def digests(histories: ItemLists) -> Floats:
+        """The same number for the same set of items, in the 53 bits that a float holds."""
+        sums = np.add.reduceat(keys[histories.items], histories.offsets[:-1])
+        return np.asarray(sums[:, None] >> np.uint64(11), np.float64)
+
+    theirs = Population(audited).map(lambda batch: digests(batch.histories), "Comparing histories")
+    same_history = np.isin(digests(lists).ravel(), theirs)
     ledger.count("auxiliary users removed for being audited", same_id.sum())
     ledger.count("auxiliary users removed for having an audited user's history", same_history.sum())
-    kept = np.flatnonzero(~same_id & ~same_history)
-    if len(kept) >= min(_FEWEST_AUXILIARY_USERS, max(len(lists) // 2, 1)):
+    kept = np.flatnonzero(~same_history)
+    if len(kept) >= min(_FEWEST_AUXILIARY_USERS, max(len(same_id) // 2, 1)):
         return lists.take(kept)
     ledger.caveats.append(
         Caveat(
@@ -87,8 +101,14 @@ def _without_audited(
     return None
 
 
-def _set_digests(lists: ItemLists) -> Codes:
-    """The same number for the same set of items. No history is empty."""
-    keys = np.random.default_rng(0).integers(2**64, size=lists.n_items, dtype=np.uint64)
-    digests: Codes = np.add.reduceat(keys[lists.items], lists.offsets[:-1])
-    return digests
+def _sample(
+    table: UserLists, items: Vocabulary, is_spare: Any, usable: int, seed: int, ledger: Ledger
+) -> ItemLists:
+    """A bounded random sample of the ``usable`` users, taking spare ones last."""
+    shuffled = np.random.default_rng([seed, 1]).permutation(len(is_spare))
+    order = np.concatenate([shuffled[~is_spare[shuffled]], shuffled[is_spare[shuffled]]])
+    rows = np.sort(order[: min(usable, MOST_BACKGROUND_USERS)])
+    ledger.count(
+        "users beyond the sample that vectors and references learn from", usable - len(rows)
+    )
+    return Aligned(table, table.users, items).rows(rows)

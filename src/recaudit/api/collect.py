@@ -12,9 +12,9 @@ from recaudit import progress
 from recaudit.api.groups import read_labels
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import AuditOptions, PathName
-from recaudit.api.sampling import sample_groups
 from recaudit.api.served import SAMPLED
 from recaudit.data import Interactions
+from recaudit.stats.sampling import sample_groups
 from recaudit.tables import Layout, Table, check_writable, read_histories, staged
 from recaudit.targets import Gathered, TargetLike, as_target, gather, resumable
 

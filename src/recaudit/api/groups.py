@@ -11,7 +11,7 @@ from recaudit import tables
 from recaudit.api.id_checks import Ids, require_match
 from recaudit.api.ledger import Caveat, Ledger
 from recaudit.api.options import AuditOptions
-from recaudit.data import Codes, Flags, Vocabulary
+from recaudit.data import Codes, Flags, UserLists, Vocabulary
 from recaudit.errors import InputError
 
 
@@ -27,7 +27,7 @@ class Cohort:
 
 
 def assign_groups(
-    histories: tables.Histories, members: Any, erased: Any, options: AuditOptions, ledger: Ledger
+    histories: UserLists, members: Any, erased: Any, options: AuditOptions, ledger: Ledger
 ) -> Cohort:
     if (members is None) == (options.trained_until is None):
         raise InputError("Say who was trained on with either --members or --trained-until.")
@@ -85,14 +85,13 @@ def _find(listed: Vocabulary, users: Vocabulary, role: str, ledger: Ledger) -> C
     return codes
 
 
-def _seen_before(histories: tables.Histories, trained_until: Any, ledger: Ledger) -> Flags:
+def _seen_before(histories: UserLists, trained_until: Any, ledger: Ledger) -> Flags:
     until = tables.parse_time(trained_until)
-    if histories.first_seen is None and histories.time_problem:
-        raise InputError(histories.time_problem)
-    if histories.first_seen is None or np.isnan(histories.first_seen).any():
+    if histories.first_seen is None:
         raise InputError(
-            f"{ledger.name('histories')} lacks a usable time for some or all users, which "
-            "--trained-until needs. Name the column with --time-column, or give --members."
+            getattr(histories, "time_problem", None)
+            or f"{ledger.name('histories')} has no times, which --trained-until needs. Name the "
+            "column with --time-column, or give --members."
         )
     ledger.caveats.append(
         Caveat(

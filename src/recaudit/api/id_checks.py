@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from recaudit.data import Codes, Interactions, Vocabulary
+from recaudit.data import Codes, UserLists, Vocabulary
 from recaudit.errors import InputError
 
 _ENOUGH = 0.5
@@ -19,9 +19,15 @@ class Ids(NamedTuple):
     weights: Codes | None = None
     """How many rows each id has, so that a long tail of rare items counts for little."""
 
+    def widened(self, vocabulary: Vocabulary) -> "Ids":
+        """With more ids, that have no rows."""
+        weights = np.zeros(len(vocabulary), np.int64)
+        weights[vocabulary.codes(self.vocabulary.labels)] = self.weights
+        return Ids(self.source, vocabulary, weights)
 
-def items_of(source: str, interactions: Interactions) -> Ids:
-    return Ids(source, interactions.items, interactions.lists.item_counts())
+
+def items_of(source: str, table: UserLists) -> Ids:
+    return Ids(source, table.items, table.item_counts())
 
 
 def require_match(kind: str, one: Ids, other: Ids) -> None:

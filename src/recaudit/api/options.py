@@ -112,7 +112,7 @@ class AuditOptions(Options):
             scorers = [name for name in names if name != "combined"]
             if not scorers:
                 raise InputError(
-                    f"--attacks names nothing to score with. Choose from {', '.join(ATTACKS.names)}."
+                    f"--attacks names no attack. Choose from {', '.join(ATTACKS.names)}."
                 )
             for name in scorers:
                 ATTACKS[name]

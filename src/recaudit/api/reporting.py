@@ -6,7 +6,7 @@ from importlib.metadata import version
 from recaudit.api.case import Case
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import AuditOptions
-from recaudit.attacks.suite import Scored
+from recaudit.attacks.suite import Suite
 from recaudit.auditing.results import Assessment, Finding
 from recaudit.data import Target
 from recaudit.report.model import Report
@@ -16,7 +16,7 @@ _LIBRARIES = ("recaudit", "numpy", "scipy", "numba", "polars", "scikit-learn")
 
 def build_report(
     assessment: Assessment,
-    scored: Scored,
+    suite: Suite,
     case: Case,
     target: Target | None,
     options: AuditOptions,
@@ -45,7 +45,7 @@ def build_report(
     return Report(
         **dict(assessment) | {"findings": [*assessment.findings, *caveats]},
         label=options.label or "Unnamed recommender",
-        not_run=scored.not_run,
+        not_run=suite.not_run,
         counts=ledger.counts,
         inputs=ledger.sources,
         settings={name: value for name, value in settings.items() if value is not None},

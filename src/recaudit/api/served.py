@@ -13,7 +13,8 @@ import polars as pl
 from recaudit import tables
 from recaudit.api.id_checks import Ids, items_of, require_match
 from recaudit.api.ledger import Ledger
-from recaudit.data import Interactions, Vocabulary
+from recaudit.api.reading import read_lists
+from recaudit.data import Interactions, UserLists, Vocabulary
 from recaudit.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ SAMPLED = "recaudit.sampled"
 
 @dataclass(frozen=True, eq=False)
 class Served:
-    lists: Interactions
+    lists: UserLists
     failed: Vocabulary
     """Users whose request was lost to an outage."""
     cold_start: Interactions | None = None
@@ -34,13 +35,13 @@ class Served:
     """Whether users without a row were simply never asked about."""
 
     @classmethod
-    def read(cls, recommendations: Any, histories: Interactions, ledger: Ledger) -> Served:
-        table = ledger.read("recommendations", tables.read_recommendations, recommendations)
+    def read(cls, recommendations: Any, histories: UserLists, ledger: Ledger) -> Served:
+        lists, failed = read_lists(recommendations, histories, ledger)
         name, other = ledger.name("recommendations"), ledger.name("histories")
-        require_match("user", Ids(name, table.lists.users), Ids(other, histories.users))
-        if not len(table.lists.lists.items):
+        require_match("user", Ids(name, lists.users), Ids(other, histories.users))
+        if not len(lists.items):
             raise InputError(f"{name} recommends nothing to anybody. Export the lists again.")
-        return cls(table.lists, table.failed, sampled=_is_sample(recommendations))
+        return cls(lists, failed, sampled=_is_sample(recommendations))
 
     @classmethod
     def gathered(cls, answers: Gathered) -> Served:
@@ -48,10 +49,10 @@ class Served:
         return cls(answers.lists, failed, answers.cold_start, answers.twins)
 
     @property
-    def all_lists(self) -> list[Interactions]:
+    def all_lists(self) -> list[UserLists]:
         return [lists for lists in (self.lists, self.cold_start, self.twins) if lists is not None]
 
-    def with_cold_start(self, cold_start: Any, histories: Interactions, ledger: Ledger) -> Served:
+    def with_cold_start(self, cold_start: Any, histories: UserLists, ledger: Ledger) -> Served:
         if cold_start is None:
             return self
         accounts = ledger.read("cold-start", tables.read_cold_start, cold_start)

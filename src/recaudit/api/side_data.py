@@ -10,11 +10,14 @@ import polars as pl
 
 from recaudit import tables
 from recaudit.api.id_checks import Ids, require_match
-from recaudit.api.ledger import Ledger
+from recaudit.api.ledger import Caveat, Ledger
 from recaudit.api.options import Options
 from recaudit.api.served import Served
 from recaudit.attacks.twin_estimate import twins_by_attributes, twins_by_friends
-from recaudit.data import Interactions, Vocabulary
+from recaudit.data import Interactions, UserLists, Vocabulary
+from recaudit.data.attributes import rows_for
+
+MOST_TWINS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +26,7 @@ class SideData:
     friends: Interactions | None
 
     @classmethod
-    def read(cls, attributes: Any, friends: Any, users: Interactions, ledger: Ledger) -> SideData:
+    def read(cls, attributes: Any, friends: Any, users: UserLists, ledger: Ledger) -> SideData:
         described, linked, listed = None, None, {}
         if attributes is not None:
             described = ledger.read("attributes", tables.read_attributes, attributes)
@@ -41,22 +44,30 @@ class SideData:
         """The attribute columns, one row for each user."""
         if self.attributes is None:
             return None
-        rows = users.labels.rename("user_id").to_frame()
-        return rows.join(self.attributes, "user_id", "left", maintain_order="left").drop("user_id")
+        return rows_for(users, self.attributes)
 
     def with_twins(
-        self, served: Served, everyone: Interactions, audited: Interactions, options: Options
+        self,
+        served: Served,
+        histories: UserLists,
+        audited: Vocabulary,
+        options: Options,
+        ledger: Ledger,
     ) -> Served:
         """Where no empty account could be given the same attributes or friends, estimate it."""
-        users, attributes = audited.users, self.describe(audited.users)
-        if served.twins is not None:
+        attributes = self.describe(audited)
+        if served.twins is not None or (attributes is None and self.friends is None):
+            return served
+        if len(audited) > MOST_TWINS:
+            message = f"The side-information attack estimates at most {MOST_TWINS:,} users' lists."
+            ledger.caveats.append(Caveat("side-information-skipped", message, "Audit a sample."))
             return served
         if self.friends is not None:
-            friends = self.friends.aligned(users, everyone.users)
-            twins = twins_by_friends(friends, everyone.lists, options.asked_n)
-            return replace(served, twins=Interactions(users, everyone.items, twins))
-        if attributes is not None:
-            items = served.lists.items
-            twins = twins_by_attributes(served.lists.aligned(users, items), attributes)
-            return replace(served, twins=Interactions(users, items, twins))
-        return served
+            known = histories.users.codes(self.friends.items.labels)
+            friends = self.friends.aligned(audited, self.friends.items)
+            twins = twins_by_friends(friends, histories.rows(known), options.asked_n)
+            return replace(served, twins=Interactions(audited, histories.items, twins))
+        assert attributes is not None
+        lists = served.lists.rows(served.lists.users.codes(audited.labels))
+        twins = twins_by_attributes(lists, attributes, options.seed)
+        return replace(served, twins=Interactions(audited, served.lists.items, twins))

@@ -2,38 +2,33 @@
 
 import numpy as np
 
-from recaudit.data import Codes, ItemLists
+from recaudit.data import ItemLists
 
 _MOST_LISTS_COMPARED = 1_500
 _OVERLAPS = (0.9, 0.7, 0.4, 0.2, 0.05)
 """Tried in turn: copies of one list first, then ever looser draws from one pool."""
-_SMALLEST_CLUSTER_SHARE = 0.02
+_SMALLEST_SHARES = (0.003, 0.02, 0.02, 0.02, 0.02)
 
 
 def estimate_cold_start(lists: ItemLists, seed: int = 0) -> ItemLists:
     """The largest cluster of near-identical lists: as one list if they agree, else as a pool."""
-    filled = np.flatnonzero(lists.lengths > 0)
-    compared = lists.take(np.random.default_rng(seed).permutation(filled)[:_MOST_LISTS_COMPARED])
-    if not len(compared):
-        return compared
+    rng = np.random.default_rng(seed)
+    filled = np.flatnonzero(lists.lengths)
+    if not len(filled):
+        return lists.take(filled)
+    # Lists with exact copies are compared first, so that a few strangers among many are found.
+    digests = lists.sums(rng.random(lists.n_items)[lists.items] / (lists.positions + 1))[filled]
+    _, firsts, copies = np.unique(digests, return_index=True, return_counts=True)
+    chosen = np.lexsort((rng.random(len(copies)), -copies))[:_MOST_LISTS_COMPARED]
+    compared, copies = lists.take(filled[firsts[chosen]]), copies[chosen]
     matrix = compared.matrix()
     overlap = (matrix @ matrix.T).toarray() / np.maximum.outer(compared.lengths, compared.lengths)
-    smallest = max(2, _SMALLEST_CLUSTER_SHARE * len(compared))
-    for least in _OVERLAPS:
+    for least, share in zip(_OVERLAPS, _SMALLEST_SHARES, strict=True):
         near = overlap >= least
-        cluster = np.flatnonzero(near[near.sum(axis=1).argmax()])
-        if len(cluster) >= smallest:
+        cluster = np.flatnonzero(near[(near @ copies).argmax()])
+        if copies[cluster].sum() >= max(2, share * copies.sum()):
             break
     if least < _OVERLAPS[0]:
         return compared.take(cluster)
-    return compared.take(_most_typical(compared, cluster, overlap[np.ix_(cluster, cluster)].sum(1)))
-
-
-def _most_typical(lists: ItemLists, cluster: Codes, closeness: Codes) -> Codes:
-    """The list nearest to the others; among equals, the one whose order most of them share."""
-    members = lists.take(cluster)
-    usual = np.bincount(members.items, members.positions) / np.maximum(
-        np.bincount(members.items), 1
-    )
-    disorder = members.sums(np.abs(members.positions - usual[members.items]))
-    return cluster[np.lexsort((disorder, -closeness))[:1]]
+    closeness = (overlap[np.ix_(cluster, cluster)] * copies[cluster]).sum(axis=1)
+    return compared.take(cluster[np.lexsort((-copies[cluster], -closeness))[:1]])

@@ -5,22 +5,33 @@ import polars as pl
 
 from recaudit.data import ItemLists
 
+_ROUNDS = 3
+_HASHES_A_ROUND = 3
 
-def twins_by_attributes(lists: ItemLists, attributes: pl.DataFrame) -> ItemLists:
-    """The list of the other user who shares an attribute and the start of the list.
+
+def twins_by_attributes(lists: ItemLists, attributes: pl.DataFrame, seed: int) -> ItemLists:
+    """The most similar list among other users who share an attribute.
 
     Newcomers served by attribute get one another's lists, while a member's list is their own.
+    Sorting by MinHash puts similar lists side by side, so only neighbours are compared.
     """
-    head = lists.head(20)
-    start = head.sums(np.sqrt(head.items + 2.0) / (head.positions + np.pi))
-    rows = pl.int_range(pl.len())
-    twins = []
+    rng, filled = np.random.default_rng(seed), np.flatnonzero(lists.lengths)
+    twins, closest = np.full(len(lists), -1), np.zeros(len(lists))
     for column in attributes:
-        keys = pl.DataFrame({"value": column, "start": start}).with_columns(row=rows)
-        nearby = pl.coalesce(pl.col("row").shift(1), pl.col("row").shift(-1))
-        twins.append(keys.select(nearby.over("value", "start")).to_series())
-    chosen = pl.select(pl.coalesce(twins)).to_series().fill_null(-1)
-    return lists.take(chosen.to_numpy())
+        values = column.fill_null("").rank("dense").to_numpy()
+        for _ in range(_ROUNDS):
+            hashes = [
+                np.minimum.reduceat(rng.random(lists.n_items)[lists.items], lists.offsets[filled])
+                for _ in range(_HASHES_A_ROUND)
+            ]
+            order = filled[np.lexsort((*hashes, values[filled]))]
+            for step in 1, -1:
+                others = np.full(len(lists), -1)
+                others[order] = np.roll(order, step)
+                others[(values[others] != values) | (others == np.arange(len(lists)))] = -1
+                shared = lists.sums(lists.take(others).find(lists) >= 0)
+                twins, closest = np.where(shared > closest, others, twins), np.fmax(shared, closest)
+    return lists.take(twins)
 
 
 def twins_by_friends(friends: ItemLists, histories: ItemLists, n: int) -> ItemLists:

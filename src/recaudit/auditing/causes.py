@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from recaudit.attacks.cold_start_likelihood import before_refill, offer_rates
-from recaudit.auditing.judging import Criteria, Judgement
+from recaudit.auditing.judging import Criteria
 from recaudit.auditing.measuring import share
 from recaudit.auditing.results import Finding, Interval
-from recaudit.auditing.trial import Try
-from recaudit.data import Evidence, Flags, ItemLists
+from recaudit.auditing.trial import Trial, Try
+from recaudit.data import Codes, Evidence, Flags, ItemLists, Knowledge
 
 _MOSTLY = 0.95
 _HARDLY_EVER = 0.01
@@ -39,11 +39,15 @@ class _Split:
 
 
 def find_causes(
-    evidence: Evidence, cold_start: ItemLists, judgement: Judgement, criteria: Criteria
+    evidence: Evidence,
+    trial: Trial,
+    cold_start: ItemLists,
+    reaches: dict[Try, Interval],
+    criteria: Criteria,
 ) -> list[Finding]:
-    """``evidence`` has the rows of ``judgement.trial``."""
-    trial, limit = judgement.trial, criteria.max_tpr
-    leaks = {key: reach for key, reach in judgement.reaches.items() if reach.low > limit}
+    """``evidence`` has the rows of ``trial``."""
+    limit = criteria.max_tpr
+    leaks = {key: reach for key, reach in reaches.items() if reach.low > limit}
     reached, answered = ~trial.failed, evidence.lists.lengths > 0
     findings: list[Finding] = []
     if _has_both(trial.is_member[reached]):
@@ -58,7 +62,21 @@ def find_causes(
     return [*findings, *_id_bound(leaks), *_memorised(leaks)]
 
 
-def from_cold_start(evidence: Evidence, cold_start: ItemLists) -> Flags:
+def nobody_personalised(knowledge: Knowledge) -> Iterator[Finding]:
+    """Such a system leaks nothing, but is more often a sign that ids were not recognised."""
+    offered = np.count_nonzero(knowledge.cold_start.item_counts())
+    one_list = offered == knowledge.cold_start.lengths.max(initial=0)
+    if one_list and _from_cold_start(knowledge.sample, knowledge.cold_start).all():
+        yield Finding(
+            kind="caveat",
+            code="nobody-personalised",
+            message="Even members get only items that an empty account gets.",
+            fix="If they should get lists of their own, check that the recommender recognises "
+            "their ids, as text or as numbers.",
+        )
+
+
+def _from_cold_start(evidence: Evidence, cold_start: ItemLists) -> Flags:
     """Whose list is made of items that empty accounts get."""
     offered = offer_rates(cold_start)
     head = before_refill(evidence, offered)
@@ -77,7 +95,7 @@ def _fallback(
     *,
     unlike_members: bool,
 ) -> Iterator[Finding]:
-    served = _Split.of(from_cold_start(evidence, cold_start), is_member)
+    served = _Split.of(_from_cold_start(evidence, cold_start), is_member)
     if served.sure_excess_in_non_members > limit:
         seen = f"{served} get what an empty account gets."
     elif unlike_members and len(cold_start) > 1 and served.non_members.low > 0.5:
@@ -91,7 +109,7 @@ def _fallback(
     )
 
 
-def _errors(lengths: np.ndarray, is_member: Flags, limit: float) -> Iterator[Finding]:
+def _errors(lengths: Codes, is_member: Flags, limit: float) -> Iterator[Finding]:
     usual = max(float(np.median(lengths[is_member])), 1)
     short = _Split.of(lengths < usual, is_member)
     if short.sure_excess_in_non_members > limit:

@@ -61,7 +61,7 @@ def _tells_apart(trial: Trial, fpr: float) -> bool:
     """On the whole, or in a tail of either group, which is where a verdict is decided."""
     if auc_of(trial.rocs(_NAME), 2 * _FALSE_ALARM).low > _SMALLEST_AUC_THAT_MATTERS:
         return True
-    tails = trial.contests[Try(_NAME, False)], trial.swapped().contests[Try(_NAME, True)]
+    tails = trial.contests[Try(_NAME, False)], trial.swapped.contests[Try(_NAME, True)]
     return any(tail.low(fpr, 0.1) > fpr for tail in tails)
 
 

@@ -50,7 +50,7 @@ def precision(worst: Worst, prior: float) -> Precision:
 
 def epsilon(trial: Trial) -> Epsilon:
     """Privacy bounds the odds of picking out either group, so both are tried."""
-    contests = [*trial.contests.values(), *trial.swapped().contests.values()]
+    contests = [*trial.contests.values(), *trial.swapped.contests.values()]
     error = _ERROR / len(contests)
     low = max(
         fmean(roc.epsilon_at_least(DELTA, error / contest.folds) for roc in contest.at_least)

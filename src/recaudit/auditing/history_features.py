@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from recaudit.data import Codes, Floats, ItemLists, Knowledge
+from recaudit.data import Codes, Evidence, Floats, ItemLists, Knowledge
 from recaudit.vectors import centroids
 
 if TYPE_CHECKING:
@@ -19,43 +19,53 @@ _TASTE_DIMENSIONS = 12
 
 @dataclass(frozen=True, eq=False)
 class HistoryFeatures:
-    activity: Floats
-    """History length and mean item popularity, both as logarithms."""
     summary: Floats
-    """Those two, more on rarity, and the leading coordinates of the history's centroid."""
+    """Activity, rarity, and the leading coordinates of the history's centroid."""
     indicators: csr_array
     """The items themselves, any attributes, and the scaled summary, for a linear model."""
 
     @classmethod
     def of(
-        cls, histories: ItemLists, knowledge: Knowledge, attributes: pl.DataFrame | None = None
+        cls, evidence: Evidence, knowledge: Knowledge, attributes: pl.DataFrame | None = None
     ) -> HistoryFeatures:
         from scipy.sparse import hstack
 
-        summary = _summarise(histories, knowledge)
+        histories, summary = evidence.histories, _summarise(evidence, knowledge)
         scaled = (summary - summary.mean(axis=0)) / (summary.std(axis=0) + 1e-9)
         items = histories.matrix()
         items.data /= np.sqrt(histories.lengths, dtype=np.float32)[histories.owners]
         described = [] if attributes is None else [_one_hot(column) for column in attributes]
         indicators = hstack([items, *described, scaled], format="csr", dtype=np.float32)
-        return cls(summary[:, :2], summary, indicators)
+        return cls(summary, indicators)
 
     def take(self, rows: Codes) -> HistoryFeatures:
-        return HistoryFeatures(self.activity[rows], self.summary[rows], self.indicators[rows])
+        return HistoryFeatures(self.summary[rows], self.indicators[rows])
 
 
-def _summarise(histories: ItemLists, knowledge: Knowledge) -> Floats:
-    counts = knowledge.background.item_counts()
-    popularity = np.log1p(counts, dtype=np.float32)[histories.items]
+def log_popularity(knowledge: Knowledge) -> Floats:
+    popularity: Floats = np.log1p(knowledge.background.item_counts(), dtype=np.float32)
+    return popularity
+
+
+def activity(evidence: Evidence, popularity: Floats) -> Floats:
+    """The logarithm of each history's length, and the mean ``popularity`` of its items."""
+    histories = evidence.histories
+    return np.column_stack(
+        [np.log(histories.lengths), histories.means(popularity[histories.items])]
+    )
+
+
+def _summarise(evidence: Evidence, knowledge: Knowledge) -> Floats:
+    histories, of_items = evidence.histories, log_popularity(knowledge)
+    popularity = of_items[histories.items]
     taste = np.nan_to_num(centroids(histories, knowledge.vectors))
     columns = [
-        np.log(histories.lengths),
-        histories.means(popularity),
+        activity(evidence, of_items),
         histories.means(popularity**2),
         np.minimum.reduceat(popularity, histories.offsets[:-1]),
         np.maximum.reduceat(popularity, histories.offsets[:-1]),
         histories.means(knowledge.vectors.known[histories.items]),
-        histories.means((counts >= np.sort(counts)[-knowledge.top_n :][0])[histories.items]),
+        histories.means(popularity >= np.sort(of_items)[-knowledge.top_n :][0]),
         np.linalg.norm(taste, axis=1),
         np.linalg.norm(taste - taste.mean(axis=0), axis=1),
         taste[:, :_TASTE_DIMENSIONS],

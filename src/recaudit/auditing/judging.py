@@ -9,9 +9,10 @@ from recaudit.auditing.combined import with_combined
 from recaudit.auditing.control import run_control
 from recaudit.auditing.cross_fitting import FEWEST_USERS
 from recaudit.auditing.history_features import HistoryFeatures
+from recaudit.auditing.numbers import at_least_percent, exact_percent, percent_range
 from recaudit.auditing.results import Control, Finding, Interval, Verdict, Worst
 from recaudit.auditing.trial import Trial, Try, strongest
-from recaudit.data import Codes
+from recaudit.data import Codes, Floats
 
 _SMALLEST_MATCHED_SHARE = 0.5
 _USERS_TO_PASS = 15
@@ -41,18 +42,24 @@ class Judgement:
     """Empty if nobody could be judged."""
 
 
-def judge(trial: Trial, features: HistoryFeatures, criteria: Criteria) -> Judgement:
+def judge(
+    trial: Trial, activity: Floats, examined: Codes, features: HistoryFeatures, criteria: Criteria
+) -> Judgement:
+    """``features`` describe the rows ``examined``, a sample of each group."""
     control, rows = None, np.empty(0, np.int64)
     if min(trial.groups.members, trial.groups.non_members) >= FEWEST_USERS:
-        control, rows = run_control(features, trial.is_member, criteria.fpr, criteria.seed)
+        control, alike = run_control(
+            features, trial.is_member[examined], criteria.fpr, criteria.seed
+        )
+        rows = examined[alike] if control.groups_differ else np.arange(len(trial.is_member))
     if not len(rows):
         return _unjudged(trial, control, criteria)
     judged = trial.take(rows)
     if criteria.combined:
-        judged = with_combined(judged, features.activity[rows], criteria.seed)
+        judged = with_combined(judged, activity[rows], criteria.seed)
     reaches = judged.reaches(criteria.fpr)
     worst = strongest(reaches, criteria.fpr)
-    blockers = [*_non_members_exposed(judged, criteria), *_left_out(trial, judged)]
+    blockers = [*_non_members_exposed(judged, criteria), *_left_out(trial.take(examined), judged)]
     verdict: Verdict = "inconclusive"
     if worst.tpr.low > criteria.max_tpr:
         verdict = "fail"
@@ -79,19 +86,19 @@ def _unjudged(trial: Trial, control: Control | None, criteria: Criteria) -> Judg
 
 
 def _non_members_exposed(trial: Trial, criteria: Criteria) -> Iterator[Finding]:
-    exposed = strongest(trial.swapped().reaches(criteria.fpr), criteria.fpr)
+    exposed = strongest(trial.swapped.reaches(criteria.fpr), criteria.fpr)
     if exposed.tpr.low > criteria.max_tpr:
         yield Finding(
             code="non-members-exposed",
             message=f"An outsider can be sure that someone was not trained on: {exposed.attack} "
-            f"picks out at least {exposed.tpr.low:.1%} of non-members while mistaking "
-            f"{criteria.fpr * 100:g}% of members for them.",
+            f"picks out at least {at_least_percent(exposed.tpr.low, criteria.max_tpr)} of "
+            f"non-members while mistaking {exact_percent(criteria.fpr)} of members for them.",
             fix="Serve every stranger just as a member with the same history is served.",
         )
 
 
-def _left_out(everyone: Trial, judged: Trial) -> Iterator[Finding]:
-    smaller = min(everyone.groups.members, everyone.groups.non_members)
+def _left_out(examined: Trial, judged: Trial) -> Iterator[Finding]:
+    smaller = min(examined.groups.members, examined.groups.non_members)
     if judged.groups.members < _SMALLEST_MATCHED_SHARE * smaller:
         yield Finding(
             kind="caveat",
@@ -99,7 +106,7 @@ def _left_out(everyone: Trial, judged: Trial) -> Iterator[Finding]:
             message="Most users have no counterpart in the other group. The matched ones can "
             "show a leak, but cannot clear the system for the rest.",
         )
-    if np.isnan(list(everyone.scores.values())).all(axis=0).mean() > 0.5:
+    if np.isnan(list(examined.scores.values())).all(axis=0).mean() > 0.5:
         yield Finding(
             kind="caveat",
             code="few-scored",
@@ -142,8 +149,8 @@ def _undecided(worst: Worst, criteria: Criteria) -> Finding:
     return Finding(
         kind="caveat",
         code="wide-interval",
-        message=f"The strongest attack's TPR lies between {worst.tpr.low:.1%} and "
-        f"{worst.tpr.high:.1%}, on both sides of the limit.",
+        message=f"The strongest attack's TPR could be anywhere from "
+        f"{percent_range(worst.tpr, criteria.max_tpr)}, on both sides of the limit.",
         fix=_more_users(criteria),
     )
 

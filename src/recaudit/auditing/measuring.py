@@ -11,7 +11,7 @@ from recaudit.data import Flags, Floats
 from recaudit.stats import ONE_SIDED_ERROR, Bounded, Roc, non_members_needed, proportion
 
 _USUAL_FPRS = (0.001, 0.01, 0.1)
-_CURVE_POINTS = 80
+_CURVE_POINTS = 60
 _HISTOGRAM_BINS = 40
 
 Rule = dict[Literal["accuracy", "tpr", "fpr"], Interval]
@@ -75,7 +75,9 @@ def _tpr_at(folds: Sequence[Roc], fpr: float) -> TprAtFpr:
 def _curve(roc: Roc) -> Curve:
     """The ends of the steps nearest to rates that are evenly spaced on a log axis."""
     fpr, tpr = roc.points()
-    after = np.searchsorted(fpr, np.geomspace(0.5 / roc.non_members, 1, _CURVE_POINTS))
+    rates = np.geomspace(0.5 / roc.non_members, 1, _CURVE_POINTS)
+    # From both ends, since a reversed score is drawn mirrored.
+    after = np.searchsorted(fpr, np.append(rates, 1 - rates[:-1]))
     kept = np.unique(np.concatenate([[0, len(fpr) - 1], after - 1, after]))
     return Curve(fpr=fpr[kept].round(7).tolist(), tpr=tpr[kept].round(7).tolist())
 

@@ -58,6 +58,9 @@ class Trial:
         return count_groups(self.is_member)
 
     def take(self, rows: Codes) -> Trial:
+        """``rows`` are sorted and distinct."""
+        if len(rows) == len(self.is_member):
+            return self
         return Trial(
             {name: scores[rows] for name, scores in self.scores.items()},
             self.is_member[rows],
@@ -65,6 +68,7 @@ class Trial:
             {name: folds[rows] for name, folds in self.folds.items()},
         )
 
+    @cached_property
     def swapped(self) -> Trial:
         """The trial of an attacker who looks for non-members."""
         return replace(self, is_member=~self.is_member)

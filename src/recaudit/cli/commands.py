@@ -110,14 +110,16 @@ def collect(**options: Any) -> None:
 @click.option("--datasets", metavar="A,B", help="Only these data sets.")
 @click.option("--models", metavar="A,B", help="Only these target models.")
 @click.option("--attacks", metavar="A,B", help="Only these attacks.")
+@click.option("--shadow-model", metavar="NAME", help="The baselines' shadow model. [the paper's]")
+@click.option("--shadow-dataset", metavar="NAME", help="Its data set. [the paper's]")
 @click.option("--dataset", multiple=True, metavar="NAME=FILE", help="Add a data set of your own.")
 @click.option("--vectors", type=click.Choice(["svd", "sgd"]), help="sgd is the paper's. [svd]")
 @click.option("--cache-dir", metavar="DIR", help="Where trained models and lists are kept.")
 @shared.group(shared.device, shared.common)
 def reproduce(**options: Any) -> None:
     """Make the tables and figures of Chi et al. (2024)."""
-    recaudit.reproduce(**_given(options))
-    click.echo(f"Wrote {Path(options['out'], 'report.html')}")
+    lines = recaudit.reproduce(**_given(options)).summary_lines()
+    click.echo("\n".join([*lines, f"Report: {Path(options['out'], 'report.html')}"]))
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from recaudit.data.lists import ItemLists
 from recaudit.data.protocols import Attack, Recommender, Storable, Target
 from recaudit.data.queries import Answers, Outcome, Prober, Queries
 from recaudit.data.source import Source
+from recaudit.data.user_lists import UserLists
 from recaudit.data.vocabulary import Vocabulary
 
 __all__ = [
@@ -30,5 +31,6 @@ __all__ = [
     "Source",
     "Storable",
     "Target",
+    "UserLists",
     "Vocabulary",
 ]

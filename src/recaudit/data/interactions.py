@@ -9,6 +9,7 @@ import polars as pl
 
 from recaudit.data.arrays import Codes, Floats
 from recaudit.data.lists import ItemLists
+from recaudit.data.user_lists import UserLists
 from recaudit.data.vocabulary import Vocabulary
 
 
@@ -23,6 +24,19 @@ class Interactions:
     """False for histories without a time or position, whose rows are in item order."""
     first_seen: Floats | None = None
     """Each user's earliest time in Unix seconds, where the data has timestamps."""
+
+    @classmethod
+    def fetched(cls, table: UserLists, users: Codes) -> Interactions:
+        """These users' rows, in memory. ``users`` are sorted."""
+        return Interactions(
+            table.users.subset(users), table.items, table.rows(users), table.ordered
+        )
+
+    def item_counts(self) -> Codes:
+        return self.lists.item_counts()
+
+    def rows(self, users: Codes) -> ItemLists:
+        return self.lists.take(users)
 
     def take(self, users: Codes) -> Interactions:
         """Only these users, in vocabulary order, with the same item vocabulary."""

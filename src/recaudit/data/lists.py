@@ -78,8 +78,9 @@ class ItemLists:
 
     def take(self, rows: Codes) -> ItemLists:
         """The given rows, in the given order; -1 gives an empty row."""
-        lengths = np.append(self.lengths, 0)[rows]
-        shifts = self.offsets[rows] - (np.cumsum(lengths) - lengths)
+        starts = self.offsets[rows]
+        lengths = np.where(rows >= 0, self.offsets[rows + 1] - starts, 0)
+        shifts = starts - (np.cumsum(lengths) - lengths)
         return self._select(lengths, np.arange(lengths.sum()) + np.repeat(shifts, lengths))
 
     def keep(self, entries: Flags) -> ItemLists:

@@ -70,10 +70,14 @@ class Vocabulary:
 
 
 def _positions(ids: pl.Series, known: pl.Series) -> Codes:
-    found = ids.rename("id").to_frame().join(
-        known.rename("id").to_frame().with_row_index("code"),
-        on="id",
-        how="left",
-        maintain_order="left",
+    found = (
+        ids.rename("id")
+        .to_frame()
+        .join(
+            known.rename("id").to_frame().with_row_index("code"),
+            on="id",
+            how="left",
+            maintain_order="left",
+        )
     )
     return found["code"].cast(pl.Int32).fill_null(-1).to_numpy(writable=True)

@@ -135,6 +135,7 @@ class Simulation:
             "cold_start": served.cold_start.list_frame(),
         }
         arguments = {key: value for key, value in vars(options).items() if key not in _SPENT}
+        arguments["sample"] = len(group.is_member)
         arguments |= frames | {"label": options.label or f"{setting.model} on {self._data_name}"}
         report = audit(
             target=service,

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from markupsafe import Markup
 
+from recaudit.auditing.numbers import exact_percent
 from recaudit.auditing.results import AttackResult, Curve
 from recaudit.data.arrays import Floats
 from recaudit.report.figures import BLUE, FAINT, INK, MUTED, ORANGE, chart
-from recaudit.report.numbers import exact_percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from recaudit.report import numbers
+from recaudit.auditing import numbers
 
 
 def render(template: str, *, package: str = "recaudit.report", **values: Any) -> str:

@@ -3,8 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
+from recaudit.auditing.numbers import decimal, exact_percent
 from recaudit.auditing.results import AttackResult, Finding
-from recaudit.report.numbers import decimal, exact_percent
 from recaudit.report.wording import tpr_in_words, word
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from recaudit.auditing.numbers import exact_percent, percent, percent_range, whole
 from recaudit.auditing.results import AttackResult, Scope, Verdict, Worst
-from recaudit.report.numbers import exact_percent, percent, percent_range, whole
 
 if TYPE_CHECKING:
     from recaudit.report.model import Report

@@ -61,6 +61,8 @@ class Roc:
 
     def flanked(self, top: tuple[int, int], bottom: tuple[int, int]) -> Roc:
         """With more (members, non-members) above every score and below every score."""
+        if not any(top + bottom):
+            return self
         return Roc(
             np.concatenate([[top[0]], self.member_counts, [bottom[0]]]),
             np.concatenate([[top[1]], self.non_member_counts, [bottom[1]]]),

@@ -6,7 +6,7 @@ from recaudit.tables.layout import Layout, Table
 from recaudit.tables.recommendations import Recommendations, read_cold_start, read_recommendations
 from recaudit.tables.times import parse_time
 from recaudit.tables.users import Membership, read_attributes, read_members, read_user_ids
-from recaudit.tables.writing import check_writable, staged, write_table
+from recaudit.tables.writing import check_table_path, check_writable, staged, write_table
 
 __all__ = [
     "Histories",
@@ -16,6 +16,7 @@ __all__ = [
     "Recommendations",
     "Rows",
     "Table",
+    "check_table_path",
     "check_writable",
     "parse_time",
     "read_attributes",

@@ -8,7 +8,12 @@ import polars as pl
 
 from recaudit.tables.layout import Table, TableError
 
-_LIBRARIES = {"pandas": "a pandas", "polars": "a Polars", "pyarrow": "an Arrow"}
+_LIBRARIES = {
+    "pandas": "a pandas",
+    "polars": "a Polars",
+    "pyarrow": "an Arrow",
+    "pyspark": "a Spark",
+}
 
 
 def describe(table: Table) -> str:
@@ -30,6 +35,8 @@ def to_polars(table: Table, bare_column: str | None) -> pl.DataFrame:
         return table
     if _library(table) == "pandas":
         return _from_pandas(table)
+    if _library(table) == "pyspark":
+        return pl.DataFrame(table.toArrow())
     if hasattr(table, "__arrow_c_stream__"):
         return pl.DataFrame(table)
     raise TableError("is not a table; pass a path, or a pandas, Polars or Arrow frame")

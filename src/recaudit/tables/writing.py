@@ -30,13 +30,17 @@ def check_writable(path: Destination) -> None:
         raise InputError(f"{path}: is a folder; choose another name for the output")
 
 
-def write_table(frame: pl.DataFrame, path: Destination) -> None:
-    """Write CSV, TSV or Parquet, by the suffix."""
-    target = Path(path)
-    suffix = target.suffix.lower()
-    if suffix not in (*_SEPARATORS, *_PARQUET):
+def check_table_path(path: Destination) -> None:
+    if Path(path).suffix.lower() not in (*_SEPARATORS, *_PARQUET):
         raise InputError(f"{path}: has no suffix that names a format; end it in .csv or .parquet")
     check_writable(path)
+
+
+def write_table(frame: pl.DataFrame, path: Destination) -> None:
+    """Write CSV, TSV or Parquet, by the suffix."""
+    check_table_path(path)
+    target = Path(path)
+    suffix = target.suffix.lower()
     with (
         staged(target.parent) as folder,
         _reported(path),

@@ -17,6 +17,7 @@ from recaudit.data import (
     Target,
     Vocabulary,
 )
+from recaudit.data.attributes import rows_for
 from recaudit.errors import InputError, RecauditError
 from recaudit.targets.fresh import fresh_ids, random_for
 
@@ -52,7 +53,7 @@ def gather(
         users.ids(),
         histories.lists,
         items,
-        None if attributes is None else _attributes_of(users, attributes),
+        None if attributes is None else rows_for(users, attributes),
         None if friends is None else _friends_of(users, friends),
     )
     described = attributes is not None or friends is not None
@@ -137,12 +138,6 @@ def coded_by(items: Vocabulary, answers: Answers) -> ItemLists:
     if answers.items is items:
         return answers.lists
     return answers.lists.recode(items.codes(answers.items.labels), len(items))
-
-
-def _attributes_of(users: Vocabulary, attributes: pl.DataFrame) -> pl.DataFrame:
-    described = attributes.unique("user_id", keep="first")
-    rows = users.labels.rename("user_id").to_frame()
-    return rows.join(described, on="user_id", how="left", maintain_order="left").drop("user_id")
 
 
 def _friends_of(users: Vocabulary, friends: Interactions) -> pl.Series:

@@ -10,9 +10,10 @@ from uuid import uuid4
 import numpy as np
 
 from recaudit import progress
-from recaudit.api.background import _without_audited
+from recaudit.api.background import without_audited
 from recaudit.api.case import SAMPLE_USERS
 from recaudit.api.ledger import Ledger
+from recaudit.api.population import Aligned
 from recaudit.data import Evidence, Flags, ItemLists, ItemVectors, Knowledge, Recommender, Storable
 from recaudit.experiments.datasets import Dataset, Folder, cache_folder
 from recaudit.experiments.protocol import Group, HoldOut, Split, split_users
@@ -97,7 +98,9 @@ class Lab:
         """The auxiliary histories, less any that a target user also has, as in an audit."""
         split = self.split(dataset, model)
         auxiliary, audited = split.auxiliary, split.target.histories
-        kept = _without_audited(auxiliary, audited, audited.items, Ledger(Layout()))
+        kept = without_audited(
+            auxiliary, Aligned(audited, audited.users, audited.items), self.seed, Ledger(Layout())
+        )
         return audited.lists if kept is None else kept
 
     def item_vectors(self, dataset: str, model: str, dimensions: int) -> tuple[ItemVectors, float]:

@@ -11,7 +11,7 @@ import numpy as np
 from recaudit import progress
 from recaudit.attacks.shadow_examples import differences
 from recaudit.attacks.shadow_free import ShadowFree
-from recaudit.attacks.suite import score_all
+from recaudit.attacks.suite import Suite
 from recaudit.data import Evidence, Flags, Floats, Knowledge, ShadowExamples
 from recaudit.errors import NotApplicableError
 from recaudit.experiments.reproduce import paper
@@ -59,17 +59,18 @@ class Measurer:
     def _attack_lists(self, target: System, setting: SettingName, cell: Cell) -> None:
         for name in self.plan.attacks:
             started = perf_counter()
-            scored = score_all([name], cell.knowledge, cell.evidence)
+            suite = Suite.prepare([name], cell.knowledge)
+            scored = suite.score(cell.evidence)
             seconds = perf_counter() - started
-            if name in scored.not_run:
+            if name in suite.not_run:
                 if name == paper.SHADOW_FREE or name in ATTACKS.plugged_in:
-                    self._leave_out(name, target, scored.not_run[name])
+                    self._leave_out(name, target, suite.not_run[name])
                 else:
                     self.plan.left_out.add(f"{name}, wherever plain lists do not allow it.")
                 continue
             scores, threshold = (
-                scored.scores[name],
-                getattr(scored.attacks[name], "threshold", None),
+                scored[name],
+                getattr(suite.attacks[name], "threshold", None),
             )
             names = {"attack": name, "shadow_model": None, "shadow_dataset": None}
             figures = _figures(scores, threshold, cell.is_member)
@@ -101,8 +102,8 @@ class Measurer:
 
     def _ablate(self, target: System, cell: Cell) -> None:
         def add(varied: str, value: int, knowledge: Knowledge, evidence: Evidence) -> None:
-            scored = score_all([paper.SHADOW_FREE], knowledge, evidence)
-            for scores in scored.scores.values():
+            scored = Suite.prepare([paper.SHADOW_FREE], knowledge).score(evidence)
+            for scores in scored.values():
                 rates = _rates(scores > ShadowFree.threshold, cell.is_member)
                 self._add("ablations", target, varied=varied, value=value, **rates)
 

@@ -1,11 +1,10 @@
-"""Which users to ask a target about."""
+"""Drawing equally from members and non-members."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from recaudit.data import Codes, Flags
 
-
-def sample_groups(is_member: Flags, size: int, seed: int) -> Codes:
+def sample_groups(is_member: NDArray[np.bool_], size: int, seed: int) -> NDArray[np.int64]:
     """Sorted rows: at most ``size`` members and as many non-members, drawn by the seed."""
     shuffled = np.random.default_rng(seed).permutation(len(is_member))
     members = is_member[shuffled]

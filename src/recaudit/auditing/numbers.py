@@ -27,6 +27,10 @@ def percent_range(interval: Interval | TprAtFpr, limit: float = 0.0) -> str:
     return f"{low} to {_rounded(interval.high, ROUND_CEILING, marks)}"
 
 
+def at_least_percent(rate: float, limit: float) -> str:
+    return _rounded(rate, ROUND_FLOOR, (limit,))
+
+
 def decimal(share: float) -> str:
     """Three places. Only a perfect one reads as 1."""
     return f"{share if share == 1 else min(share, 0.999):.3f}"

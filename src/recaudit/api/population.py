@@ -1,0 +1,104 @@
+"""The audited users' histories and lists in one catalogue, handed out a batch at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from recaudit import progress
+from recaudit.data import Codes, Evidence, Flags, Floats, ItemLists, UserLists, Vocabulary
+from recaudit.spark import SparkLists
+
+BATCH_USERS = 8_192
+
+Scorer = Callable[[Evidence], Floats]
+"""From a batch of users to a row of numbers for each. It may be sent to other processes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Aligned:
+    """One table's rows, by the codes of other vocabularies."""
+
+    table: UserLists
+    users: Vocabulary
+    items: Vocabulary
+
+    @cached_property
+    def user_codes(self) -> Codes:
+        """-1 for a user without a row."""
+        return self.table.users.codes(self.users.labels)
+
+    @cached_property
+    def _item_codes(self) -> Codes | None:
+        same = self.items.labels.equals(self.table.items.labels)
+        return None if same else self.items.codes(self.table.items.labels)
+
+    def rows(self, users: Codes) -> ItemLists:
+        lists = self.table.rows(self.user_codes[users])
+        if self._item_codes is None:
+            return lists
+        return lists.recode(self._item_codes, len(self.items))
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """From exported lists to what users were shown."""
+
+    top_n: int | None = None
+    fallback: ItemLists | None = None
+    """Lists for users without a row, who otherwise got nothing."""
+
+    def __call__(self, histories: ItemLists, lists: ItemLists, has_row: Flags) -> ItemLists:
+        if self.fallback is not None and len(self.fallback) and not has_row.all():
+            # Drawn by the history, so that a user gets the same one in any batch.
+            drawn = histories.sums(histories.items).astype(np.int64) % len(self.fallback)
+            rows = np.where(has_row, np.arange(len(lists)), len(lists) + drawn)
+            lists = ItemLists.concat([lists, self.fallback]).take(rows)
+        return lists if self.top_n is None else lists.head(self.top_n)
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    histories: Aligned
+    lists: Aligned | None = None
+    twins: Aligned | None = None
+    shown: Shown = Shown()
+
+    @property
+    def users(self) -> Vocabulary:
+        return self.histories.users
+
+    def evidence(self, rows: Codes) -> Evidence:
+        histories = self.histories.rows(rows)
+        if self.lists is None:
+            return Evidence(rows, histories, ItemLists.empty(len(rows), histories.n_items))
+        lists = self.shown(histories, self.lists.rows(rows), self.lists.user_codes[rows] >= 0)
+        return Evidence(rows, histories, lists, self.twins and self.twins.rows(rows))
+
+    def map(self, scorer: Scorer, label: str, *, here: bool = False) -> Floats:
+        """``here`` keeps the work in this process even if the tables are on a cluster."""
+        table = self.histories.table
+        if isinstance(table, SparkLists) and not here and self.twins is None:
+            with progress.task(label, None):
+                return self._map_on_cluster(table, scorer)
+        parts = []
+        with progress.task(label, len(self.users)) as advance:
+            for start in range(0, len(self.users), BATCH_USERS):
+                rows = np.arange(start, min(start + BATCH_USERS, len(self.users)))
+                parts.append(scorer(self.evidence(rows)))
+                advance(len(rows))
+        return np.concatenate(parts)
+
+    def _map_on_cluster(self, table: SparkLists, scorer: Scorer) -> Floats:
+        shown = self.shown
+
+        def score(histories: ItemLists, lists: ItemLists, has_row: Flags) -> Floats:
+            users = np.arange(len(histories))
+            return scorer(Evidence(users, histories, shown(histories, lists, has_row)))
+
+        lists = self.lists and self.lists.table
+        assert lists is None or isinstance(lists, SparkLists)
+        return table.map(score, lists, self.users, self.histories.items)

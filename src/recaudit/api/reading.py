@@ -1,0 +1,29 @@
+"""Reading the two large kinds of table where they lie: in files and frames, or on a cluster."""
+
+from typing import Any
+
+from recaudit import spark, tables
+from recaudit.api.ledger import Ledger
+from recaudit.data import UserLists, Vocabulary
+from recaudit.errors import InputError
+
+
+def read_histories(role: str, table: Any, ledger: Ledger) -> UserLists:
+    """The auxiliary table may lack a column that was named for the histories."""
+    reader = spark.read_histories if spark.is_frame(table) else tables.read_histories
+    histories, ledger.sources[role] = reader(table, ledger.layout, strict=role == "histories")
+    return histories
+
+
+def read_lists(table: Any, histories: UserLists, ledger: Ledger) -> tuple[UserLists, Vocabulary]:
+    """The lists, and the users whose requests failed."""
+    if spark.is_frame(table) != isinstance(histories, spark.SparkLists):
+        raise InputError(
+            "Only one of the histories and the recommendations is a Spark DataFrame. Read both "
+            "with Spark, or neither."
+        )
+    if spark.is_frame(table):
+        remote = ledger.read("recommendations", spark.read_recommendations, table)
+        return remote, remote.failed
+    found = ledger.read("recommendations", tables.read_recommendations, table)
+    return found.lists, found.failed
