@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture(scope="session")
 def python_with():
-    """The interpreter that has a library: see .ci/peers."""
+    """The interpreter that has a library: see scripts/install-peers."""
 
     def find(library):
         name = "rectools" if library == "rectools" else "peers"
@@ -17,7 +17,7 @@ def python_with():
         if variable in os.environ:
             return os.environ[variable]
         if not (python := ROOT / f".venv-{name}" / "bin" / "python").exists():
-            pytest.skip(f"run .ci/peers, or set {variable} to a Python that has {library}")
+            pytest.skip(f"run scripts/install-peers, or set {variable} to a Python that has {library}")
         return python
 
     return find

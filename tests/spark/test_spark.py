@@ -9,8 +9,6 @@ from recaudit.auditing import assessing
 from recaudit.spark import SparkLists, reading
 from recaudit.spark.lists import for_spark
 
-pytestmark = pytest.mark.xdist_group("spark")
-
 
 @pytest.fixture(autouse=True)
 def several_buckets(monkeypatch):
