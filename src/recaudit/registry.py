@@ -11,7 +11,7 @@ from recaudit.errors import InputError
 
 Factory = TypeVar("Factory", bound=Callable[..., Any])
 
-_EXTRA_OF_MODULE = {"torch": "lab", "implicit": "als"}
+_EXTRA_OF_MODULE = {"torch": "lab", "opacus": "lab", "implicit": "als"}
 
 
 class Registry:

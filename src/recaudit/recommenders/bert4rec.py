@@ -53,7 +53,7 @@ class BERT4Rec(NeuralRecommender):
         self._require("selected", 0 < self.selected <= 1, "a share above 0, up to 1")
 
     def _build(self, n_users: int, n_items: int) -> Network:
-        return _Network(self, n_items)
+        return BERT4RecNetwork(self, n_items)
 
 
 class _Block(nn.Module):
@@ -90,7 +90,7 @@ class _Block(nn.Module):
         return torch.add(states, self.dropout(change))
 
 
-class _Network(Network):
+class BERT4RecNetwork(Network):
     def __init__(self, settings: BERT4Rec, n_items: int) -> None:
         super().__init__()
         self.settings, self.mask = settings, n_items

@@ -45,10 +45,10 @@ class Caser(NeuralRecommender):
     """Whether to predict just the next item, by cross-entropy over all, with no negatives."""
 
     def _build(self, n_users: int, n_items: int) -> Network:
-        return _Network(self, n_users, n_items)
+        return CaserNetwork(self, n_users, n_items)
 
 
-class _Network(Network):
+class CaserNetwork(Network):
     def __init__(self, settings: Caser, n_users: int, n_items: int) -> None:
         super().__init__()
         self.settings = settings

@@ -39,7 +39,7 @@ class GRU4Rec(NeuralRecommender):
     """Whether to train by cross-entropy over all items, in place of TOP1-max and its tanh."""
 
     def _build(self, n_users: int, n_items: int) -> Network:
-        return _Network(self, n_items)
+        return GRU4RecNetwork(self, n_items)
 
     def _optimiser(self, parameters: Iterator[nn.Parameter]) -> torch.optim.Optimizer:
         fused = self._device.type == "cpu"
@@ -48,7 +48,7 @@ class GRU4Rec(NeuralRecommender):
         )
 
 
-class _Network(Network):
+class GRU4RecNetwork(Network):
     def __init__(self, settings: GRU4Rec, n_items: int) -> None:
         super().__init__()
         self.settings = settings

@@ -49,7 +49,7 @@ class UserVectors(nn.Embedding):
         self.register_buffer("centre", torch.zeros(item_width))
 
     def fit_fold_in(self, histories: ItemLists, item_vectors: Tensor) -> None:
-        means, filled = _mean_vectors(histories, item_vectors)
+        means, filled = mean_vectors(histories, item_vectors)
         self.centre = means[filled].mean(0)
         features = (means - self.centre)[filled].double()
         gram = features.T @ features
@@ -59,11 +59,12 @@ class UserVectors(nn.Embedding):
     def of(self, histories: ItemLists, users: Codes | None, item_vectors: Tensor) -> Tensor:
         if users is not None:
             return self.weight[torch.tensor(users, dtype=torch.long, device=self.weight.device)]
-        means, filled = _mean_vectors(histories, item_vectors)
+        means, filled = mean_vectors(histories, item_vectors)
         return self.weight.mean(0) + ((means - self.centre) * filled[:, None]) @ self.slope
 
 
-def _mean_vectors(histories: ItemLists, vectors: Tensor) -> tuple[Tensor, Tensor]:
+def mean_vectors(histories: ItemLists, vectors: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean vector of each row's items, and whether the row has any."""
     items, offsets = (
         torch.tensor(part, dtype=torch.long, device=vectors.device)
         for part in (histories.items, histories.offsets)

@@ -30,10 +30,10 @@ class NCF(NeuralRecommender):
     negatives: int = 1
 
     def _build(self, n_users: int, n_items: int) -> Network:
-        return _Network(self, n_users, n_items)
+        return NCFNetwork(self, n_users, n_items)
 
 
-class _Network(Network):
+class NCFNetwork(Network):
     def __init__(self, settings: NCF, n_users: int, n_items: int) -> None:
         super().__init__()
         self.settings = settings

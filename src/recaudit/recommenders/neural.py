@@ -91,15 +91,18 @@ class NeuralRecommender(ABC):
                 self._network.prepare(histories)
             optimiser = self._optimiser(self._network.parameters())
             for epoch in progress.track(range(self.epochs), f"Training {name}"):
-                if self.anneal:
-                    share = min(1, 2 * (self.epochs - epoch) / (self.epochs + 1))
-                    optimiser.param_groups[0]["lr"] = share * self.learning_rate
+                self._set_rate(optimiser, epoch, self.epochs)
                 self._train_epoch(self._network.batches(histories, rng), optimiser)
                 with torch.no_grad():
                     self._network.eval().finish(histories)
                 if stop is not None and stop():
                     break
         self._network.zero_grad()
+
+    def _set_rate(self, optimiser: torch.optim.Optimizer, done: int, total: int) -> None:
+        if self.anneal:
+            share = min(1, 2 * (total - done) / (total + 1))
+            optimiser.param_groups[0]["lr"] = share * self.learning_rate
 
     def _train_epoch(self, batches: Iterator[Batch], optimiser: torch.optim.Optimizer) -> None:
         network = self._network.train()
