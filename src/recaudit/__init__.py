@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from recaudit.api.collect import collect
     from recaudit.api.infer import infer
     from recaudit.api.split import split
+    from recaudit.experiments.defend import defend
     from recaudit.experiments.demo import demo
     from recaudit.experiments.reproduce import reproduce
     from recaudit.experiments.simulate import simulate
@@ -23,6 +24,7 @@ __all__ = [
     "Report",
     "audit",
     "collect",
+    "defend",
     "demo",
     "infer",
     "register_attack",
@@ -39,6 +41,7 @@ _HOMES = {
     "collect": "api.collect",
     "infer": "api.infer",
     "split": "api.split",
+    "defend": "experiments.defend",
     "demo": "experiments.demo",
     "reproduce": "experiments.reproduce",
     "simulate": "experiments.simulate",

@@ -90,6 +90,20 @@ ATTACKS = Registry(
 DEFENCES = Registry(
     "defence",
     {
+        "none": "recaudit.defences.paths:Undefended",
+        "mixed": "recaudit.defences.paths:Mixed",
+        "randomised": "recaudit.defences.paths:Randomised",
+        "one-path": "recaudit.defences.paths:OnePath",
+        "popular": "recaudit.defences.paths:PopularFallback",
+        "support": "recaudit.defences.item_pairs:Support",
+        "neighbours": "recaudit.defences.item_pairs:Neighbours",
+        "bounded": "recaudit.defences.item_pairs:Bounded",
+        "mainstream": "recaudit.defences.item_pairs:Mainstream",
+        "private-icf": "recaudit.defences.private_icf:PrivateICF",
+        "regularised": "recaudit.defences.capacity:Regularised",
+        "early-stopping": "recaudit.defences.capacity:EarlyStopping",
+        "narrow": "recaudit.defences.capacity:Narrow",
+        "floor": "recaudit.defences.capacity:Floor",
         "dp-sgd": "recaudit.defences.dp_sgd:DPSGD",
     },
 )

@@ -1,6 +1,8 @@
 """When a value of epsilon may be claimed."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 
 from recaudit.data import Recommender
 
@@ -29,13 +31,33 @@ def guarantee_of(model: Recommender) -> Guarantee | None:
     return guarantee if isinstance(guarantee, Guarantee) else None
 
 
-def objection(guarantee: Guarantee, *, one_path: bool) -> str | None:
-    """Why the model's guarantee says nothing about what is served, if so."""
+@dataclass(frozen=True)
+class Claim:
+    """What may be said of a whole system. Both parts are ``None`` for a model without noise."""
+
+    guarantee: Guarantee | None = None
+    withheld: str | None = None
+    """Why a private model's guarantee does not hold for what is served."""
+
+    def checked(self, epsilon_at_least: float | None) -> Claim:
+        """The claim that is left after an audit, whose bound shows a fault if it is higher."""
+        if self.guarantee and epsilon_at_least and epsilon_at_least > self.guarantee.epsilon:
+            return Claim(
+                withheld=f"The model claims an epsilon of {self.guarantee.epsilon:.3g}, but the "
+                f"audit shows at least {epsilon_at_least:.3g}. Look for a fault in its noise."
+            )
+        return self
+
+
+def claim_for(model: Recommender, *, one_path: bool) -> Claim:
+    guarantee = guarantee_of(model)
+    if guarantee is None:
+        return Claim()
     if not one_path:
-        return (
-            "Training was private, but serving is not: whether an id is known, and the "
-            "popularity counts, are outside the guarantee."
+        return Claim(
+            withheld="Training was private, but serving is not: whether an id is known, and "
+            "which items members have, are outside the guarantee."
         )
     if not guarantee.from_system_entropy:
-        return "The noise came from a seed, and whoever knows the seed can take it out."
-    return None
+        return Claim(withheld="The noise came from a seed, and whoever knows it can take it out.")
+    return Claim(replace(guarantee, leaves_out=(CATALOGUE, *guarantee.leaves_out)))

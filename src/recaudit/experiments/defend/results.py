@@ -1,0 +1,107 @@
+"""What a comparison of defences found. These models are also the shape of defences.json."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from recaudit import tables
+from recaudit.auditing.results import Finding, Groups, Interval, Rate, Result, Scope, Verdict, Worst
+from recaudit.data import Source
+
+
+class Ratio(Result):
+    """With a 95% interval that pairs each user's two values."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Rating(Result):
+    users: int
+    ndcg_at_10: Interval
+    relative: Ratio | None
+    """To the baseline's, on the same users; null where that is 0."""
+
+
+class Measurement(Result):
+    """One candidate on one panel of users."""
+
+    verdict: Verdict
+    scope: Scope
+    worst: Worst
+    users: Groups
+    epsilon_at_least: float | None
+    """The audit's lower bound, at 95%."""
+    findings: list[Finding]
+    members: Rating
+    newcomers: Rating
+
+
+class Entry(Result):
+    name: str
+    verdict: Verdict
+    """Like ``scope`` and ``worst``, from the confirming users if it got that far."""
+    scope: Scope
+    worst: Worst
+    ndcg_at_10: Rate
+    """Of the choosing panel's members, on whom every candidate is rated."""
+    ndcg_at_10_newcomers: Rate
+    epsilon: float | None
+    """Null without a guarantee that covers what is served."""
+    delta: float | None
+    guarantee_leaves_out: list[str]
+    epsilon_withheld: str | None
+    """Why no epsilon is claimed for a model that was trained privately."""
+    choosing: Measurement
+    confirming: Measurement | None
+
+
+class Comparison(Result):
+    """Leak against quality for each candidate. It holds no user ids."""
+
+    schema_version: Literal[1] = 1
+    label: str
+    recommended: str | None
+    """Of the candidates that pass on both panels, the best for members."""
+    best: str
+    """The recommended candidate or, without one, the most promising."""
+    reason: str
+    baseline: str
+    fpr: Rate
+    max_tpr: Rate
+    defences: list[Entry]
+    descriptions: dict[str, str] = Field(default_factory=dict)
+    """Of each defence that a candidate's name is made of."""
+    counts: dict[str, int] = Field(default_factory=dict)
+    inputs: dict[str, Source] = Field(default_factory=dict)
+    settings: dict[str, str | int | float | bool | None] = Field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Entry:
+        return {entry.name: entry for entry in self.defences}[name]
+
+    def save(self, out: str | PathLike[str]) -> None:
+        """Write defences.json and defences.html into a folder, both or neither."""
+        with tables.staged(out) as folder:
+            self.write_into(folder)
+
+    def write_into(self, folder: Path) -> None:
+        (folder / "defences.json").write_bytes(f"{self.model_dump_json(indent=2)}\n".encode())
+        (folder / "defences.html").write_bytes(self.to_html().encode())
+
+    def to_html(self) -> str:
+        from recaudit.experiments.defend.page import page
+
+        return page(self)
+
+    def summary_lines(self) -> list[str]:
+        from recaudit.experiments.defend.page import summary_lines
+
+        return summary_lines(self)
+
+    def __repr__(self) -> str:
+        return f"<Comparison on {self.label!r}: recommended {self.recommended!r}>"
+
+    __str__ = __repr__
