@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from recaudit.data import Recommender
 from recaudit.defences.design import Design
 from recaudit.defences.dp_sgd.models import PRIVATE_VERSIONS
+from recaudit.defences.dp_sgd.training import EPSILONS
+from recaudit.defences.numbers import require_within
 from recaudit.errors import InputError
 
 
@@ -20,10 +22,15 @@ class DPSGD:
                 f"The defence 'dp-sgd' cannot train '{design.model}'. Choose a model from "
                 f"{', '.join(PRIVATE_VERSIONS)}."
             )
-        if design.wrappers:
-            raise InputError("The defence 'dp-sgd' replaces the model. Name it before the others.")
+        require_within("dp-sgd", self.epsilon, *EPSILONS)
+        undefended = None if design.wrappers else vars(design.build())
 
-        def private(_: Recommender) -> Recommender:
+        def private(model: Recommender) -> Recommender:
+            if design.newcomers is None or vars(model) != undefended:
+                raise InputError(
+                    "The defence 'dp-sgd' trains a network of its own. Name it first, and join it "
+                    "only with 'floor' or with a way of serving."
+                )
             return PRIVATE_VERSIONS[design.model](epsilon=self.epsilon, device=design.device)
 
         return design.wrapped(private).on_one_path()

@@ -17,11 +17,13 @@ from torch.func import functional_call, grad, vmap
 
 from recaudit import progress
 from recaudit.data import ItemLists
-from recaudit.defences.dp_sgd import entropy
+from recaudit.defences import entropy
 from recaudit.defences.guarantee import Guarantee
 from recaudit.errors import RecauditError
 from recaudit.recommenders.neural import Batch, Network, NeuralRecommender
 
+EPSILONS = 0.2, 100
+"""The accountant's Renyi orders reach little further."""
 _GRADIENT_VALUES_AT_ONCE = 2**22
 
 
@@ -72,7 +74,8 @@ class PrivatelyTrained(NeuralRecommender):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require("epsilon", 0.2 <= self.epsilon <= 100, "a number from 0.2 to 100")
+        least, most = EPSILONS
+        self._require("epsilon", least <= self.epsilon <= most, f"a number from {least} to {most}")
         self._require("delta", 0 < self.delta < 1, "a chance between 0 and 1")
         self._require("sample_rate", 0 < self.sample_rate <= 1, "a share above 0, up to 1")
         self._require("clip", self.clip > 0, "a number above 0")
