@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,8 @@ from recaudit.errors import InputError
 from recaudit.report.model import Report
 from recaudit.stats.sampling import sample_groups
 
+T = TypeVar("T")
+
 _MOST_MISSING = 0.01
 
 
@@ -43,15 +46,17 @@ class Examination:
     def lists(self, recommendations: Any) -> Served:
         """From the table if there is one, or else from the target."""
         if recommendations is None:
-            return self._ask()
+            return Served.gathered(self._ask(targets.gather))
         served = Served.read(recommendations, self.histories, self.ledger)
         strangers = self.histories.users.codes(served.lists.users.labels) < 0
         self.ledger.count("users with a list but no history, not audited", strangers.sum())
         if served.sampled:
             self._narrow(self._has_row(served), "users outside the collected sample")
-        if self.target is not None:
-            self._sample()
-        return served
+        if self.target is None:
+            return served
+        twins, lost = self._ask(targets.ask_twins)
+        failed = served.failed.union(self._audited.subset(np.flatnonzero(lost)))
+        return replace(served, twins=twins, failed=failed)
 
     def run(self, served: Served, auxiliary: Any, item_vectors: Any) -> tuple[Report, pl.DataFrame]:
         """The report, and each user's scores."""
@@ -89,10 +94,9 @@ class Examination:
     def _audited(self) -> Vocabulary:
         return self.histories.users.subset(self.cohort.users)
 
-    def _ask(self) -> Served:
-        assert self.target is not None
+    def _ask(self, how: Callable[..., T]) -> T:
         self._sample()
-        answers = targets.gather(
+        return how(
             self.target,
             Interactions.fetched(self.histories, self.cohort.users),
             n=self.options.asked_n,
@@ -100,7 +104,6 @@ class Examination:
             attributes=self.side.attributes,
             friends=self.side.friends,
         )
-        return Served.gathered(answers)
 
     def _attack(self, case: Case) -> tuple[Observations, Flags]:
         options, prober = self.options, self._open_prober(case)

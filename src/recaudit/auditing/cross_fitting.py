@@ -40,6 +40,7 @@ def cross_fit(
         with threadpool_limits(1):
             model.fit(features[known], is_member[known])
             scores[unseen] = model.decision_function(features[unseen])
+        scores[unseen] -= np.log(is_member[known].sum() / np.sum(~is_member[known]))
     return scores
 
 
@@ -52,7 +53,6 @@ def boosted_trees() -> Any:
         min_samples_leaf=10,
         l2_regularization=5.0,
         early_stopping=False,
-        class_weight="balanced",
         random_state=0,
     )
 
@@ -60,4 +60,4 @@ def boosted_trees() -> Any:
 def logistic_regression() -> Any:
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(class_weight="balanced", solver="liblinear", random_state=0)
+    return LogisticRegression(solver="liblinear", random_state=0)

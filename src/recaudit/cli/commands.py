@@ -10,6 +10,7 @@ import click
 
 import recaudit
 from recaudit.cli import options as shared
+from recaudit.cli.terminal import one_line
 
 if TYPE_CHECKING:
     from recaudit import Report
@@ -78,6 +79,8 @@ def split(data: str, **options: Any) -> None:
     "--newcomers",
     "How strangers are served: popular (default), randomised, mixed, attributes, friends, history.",
 )
+@shared.named("--defence", "A defence to apply, such as one-path or support:10+bounded.")
+@shared.whole("--min-user-interactions", "A filter of its own for users: MovieLens has 20.")
 @click.option("--paper", is_flag=True, help="Train and serve exactly as in the paper.")
 @shared.group(shared.verdict, shared.side_files, shared.queries, shared.device)
 @shared.group(shared.common, shared.layout)
@@ -100,6 +103,36 @@ def collect(**options: Any) -> None:
     )
     if got.failed:
         click.echo("Run the same command again to ask only about those that failed.")
+
+
+@cli.command()
+@click.argument("data", metavar="FILE")
+@shared.named("--model", "icf, als, ncf, bert4rec, caser or gru4rec.")
+@click.option("--defences", metavar="A,B", help="Compare only these. [a list for each model]")
+@shared.whole("--min-interactions", "The paper's filter, for users and items. [5]")
+@click.option("--cache-dir", metavar="DIR", help="Keep finished candidates here for later runs.")
+@click.option(
+    "--candidate",
+    multiple=True,
+    metavar="NAME=DIR",
+    help="In place of --model: a variant of your own, as exported lists or a .toml target file.",
+)
+@shared.file("--test", "With --candidate: the items that were held out from the histories.")
+@shared.file("--members", "With --candidate: who was trained on.")
+@shared.file("--auxiliary", "With --candidate: other users' interactions.")
+@shared.named("--missing", "With --candidate: a user without a row got a fallback, or a refusal.")
+@shared.whole("--sample", "Users attacked in each group of each set. [4000]")
+@shared.group(shared.out_folder, shared.criteria, shared.queries, shared.device)
+@shared.group(shared.common, shared.layout)
+def defend(candidate: tuple[str, ...], gate: bool, **options: Any) -> int:
+    """Compare defences by leak and quality, and recommend one."""
+    candidates = dict(text.partition("=")[::2] for text in candidate)
+    if len(candidates) < len(candidate) or not all([*candidates, *candidates.values()]):
+        raise click.UsageError("Write each --candidate as NAME=DIR, with a name of its own.")
+    found = recaudit.defend(candidates=candidates, **_given(options))
+    page = f"Report: {Path(options['out'], 'defences.html')}"
+    click.echo("\n".join([*map(one_line, found.summary_lines()), page]))
+    return _GATE_STATUS[found.verdict] if gate else 0
 
 
 @cli.command()

@@ -1,8 +1,8 @@
 """What is put to a target, and what comes back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Protocol
+from typing import Protocol, Self
 
 import polars as pl
 
@@ -34,6 +34,15 @@ class Queries:
 
     def __len__(self) -> int:
         return len(self.user_ids)
+
+    def take(self, rows: Codes) -> Self:
+        return replace(
+            self,
+            user_ids=self.user_ids.gather(rows),
+            histories=self.histories.take(rows),
+            attributes=None if self.attributes is None else self.attributes[rows],
+            friends=None if self.friends is None else self.friends.gather(rows),
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,11 +16,14 @@ from recaudit.api.id_checks import Ids, require_match
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import AuditOptions, PathName
 from recaudit.api.side_data import SideData
-from recaudit.data import Interactions, Recommender, Vocabulary
+from recaudit.data import Interactions, Recommender, Target, Vocabulary
+from recaudit.defences import Design
+from recaudit.defences.guarantee import Claim, claim_for
+from recaudit.defences.naming import UNDEFENDED, defended
+from recaudit.defences.one_path import OnePathService, Ranker
 from recaudit.errors import InputError
 from recaudit.experiments.protocol import Group, Split, filter_rare, split_users
 from recaudit.experiments.setting import Setting
-from recaudit.recommenders.building import settings_of
 from recaudit.recommenders.quality import ndcg, recall
 from recaudit.recommenders.ranking import popular, recommend
 from recaudit.report.model import Quality, Report
@@ -36,8 +39,10 @@ def simulate(
     *,
     model: str = "icf",
     out: PathName | None = None,
-    newcomers: str = "popular",
+    newcomers: str | None = None,
+    defence: str = UNDEFENDED,
     min_interactions: int = 5,
+    min_user_interactions: int | None = None,
     paper: bool = False,
     device: str = "auto",
     attributes: tables.Table | None = None,
@@ -48,21 +53,32 @@ def simulate(
     """Filter and split ``data`` as the paper does, train ``model`` on the members, and audit it.
 
     ``out`` receives the report and the tables that were audited. ``erased`` users are trained on
-    and then lose their accounts, while the model stays as it is.
+    and then lose their accounts, while the model stays as it is. ``newcomers`` is "popular"
+    unless the ``defence`` serves them in another way.
     """
     options = AuditOptions.of(audit_options | {"device": device})
     for name in _ONLY_OF_AUDIT:
         if audit_options.get(name) is not None:
             raise InputError(f"simulate has no use for audit's option '{name}'. Leave it out.")
     setting = Setting.paper(model) if paper else Setting(model)
-    setting.build(device)  # An unknown model or device is refused before any reading.
-    _check(newcomers, min_interactions, {"attributes": attributes, "friends": friends})
+    # An unknown model, device or defence is refused before any reading.
+    design = defended(Design(model, setting.options, device), defence)
+    _check(newcomers or "popular", min_interactions, {"attributes": attributes, "friends": friends})
     with nullcontext() if out is None else tables.staged(out) as folder:
         simulation = Simulation(
-            data, setting, options, min_interactions, attributes, friends, erased
+            data,
+            setting,
+            options,
+            min_interactions,
+            attributes,
+            friends,
+            erased,
+            min_user_interactions,
+            design,
         )
-        report, frames = simulation.audited(newcomers)
-        report = report.model_copy(update={"settings": report.settings | {"paper": paper}})
+        report, frames = simulation.audited(newcomers or design.newcomers)
+        settings = report.settings | {"paper": paper, "defence": defence}
+        report = report.model_copy(update={"settings": settings})
         if folder is not None:
             for name, frame in frames.items():
                 tables.write_table(frame, folder / f"{name.replace('_', '-')}.parquet")
@@ -82,14 +98,21 @@ class Simulation:
         attributes: tables.Table | None = None,
         friends: tables.Table | None = None,
         erased: Any = None,
+        min_user_interactions: int | None = None,
+        design: Design | None = None,
     ) -> None:
-        self._setting, self._options, self._min_interactions = setting, options, min_interactions
+        self._setting, self._options = setting, options
+        self._design = design or Design(setting.model, setting.options, options.device)
+        self._filter = {
+            "min_interactions": int(min_interactions),
+            "min_user_interactions": int(min_user_interactions or min_interactions),
+        }
         self._ledger = ledger = Ledger(options.layout)
         rows, ledger.sources["data"] = tables.read_histories(
             data, options.layout, keep_repeats=True
         )
         setting.check_order(rows, ledger.sources["data"].name)
-        users, dropped = filter_rare(rows, min_interactions)
+        users, dropped = filter_rare(rows, min_interactions, min_per_user=min_user_interactions)
         for reason, count in dropped.items():
             ledger.count(reason, count)
         self._erased = None if erased is None else _erased_among(rows, users, erased, ledger)
@@ -106,17 +129,14 @@ class Simulation:
         del side_ledger.sources["histories"]
         ledger.sources = side_ledger.sources
         with progress.task(f"Training {setting.model}", None):
-            self._model = setting.train(group, seed=options.seed, device=options.device)
-        self._quality = _quality(self._model, group)
+            self._model = self._design.build()
+            self._model.fit(group.members.lists, seed=options.seed)
 
-    def audited(self, newcomers: str) -> tuple[Report, dict[str, pl.DataFrame]]:
+    def audited(self, newcomers: str | None) -> tuple[Report, dict[str, pl.DataFrame]]:
         """The report, and the tables that it was made from, by ``audit``'s names for them."""
         setting, options, group = self._setting, self._options, self._split.target
         side = self._side
-        service = setting.serve(
-            self._model, group, newcomers=newcomers, seed=options.seed, attributes=side.attributes
-        )
-        service = replace(service, forgotten=self._erased)
+        service = self._service(newcomers)
         served = targets.gather(
             service,
             group.histories,
@@ -146,22 +166,35 @@ class Simulation:
         )
         return self._completed(report, newcomers), frames
 
+    def _service(self, newcomers: str | None) -> Target:
+        """Without a policy, ids are ignored."""
+        group, seed = self._split.target, self._options.seed
+        if newcomers is None:
+            return OnePathService(Ranker.of(self._model, group.members.lists), group.members.items)
+        service = self._setting.serve(
+            self._model, group, newcomers=newcomers, seed=seed, attributes=self._side.attributes
+        )
+        return replace(service, forgotten=self._erased)
+
     @property
     def _data_name(self) -> str:
         return self._ledger.sources["data"].name
 
-    def _completed(self, report: Report, newcomers: str) -> Report:
+    def _completed(self, report: Report, newcomers: str | None) -> Report:
         model = self._setting.model
-        used = settings_of(model, **self._setting.options)
+        used = self._design.all_settings
+        claim = claim_for(self._model, one_path=newcomers is None)
+        guarantee = claim.checked(report.epsilon.low if report.epsilon else None).guarantee
         settings = {
             "model": model,
             **{f"model.{name}": value for name, value in used.items()},
-            "newcomers": newcomers,
-            "min_interactions": int(self._min_interactions),
+            "newcomers": newcomers or "one-path",
+            **({"epsilon": guarantee.epsilon if guarantee else None} if claim != Claim() else {}),
+            **self._filter,
         }
         return report.model_copy(
             update={
-                "quality": self._quality,
+                "quality": _quality(self._model, self._split.target, one_path=newcomers is None),
                 "counts": self._ledger.counts | report.counts,
                 "inputs": {"data": None} | report.inputs | self._ledger.sources,
                 "settings": settings | report.settings,
@@ -202,13 +235,16 @@ def _of_audited(frame: pl.DataFrame | None, group: Group) -> pl.DataFrame | None
     return frame.filter(group.histories.users.codes(frame["user_id"]) >= 0)
 
 
-def _quality(model: Recommender, group: Group) -> Quality:
+def _quality(model: Recommender, group: Group, *, one_path: bool) -> Quality:
     training = group.members.lists
     held_out = group.held_out.take(np.flatnonzero(group.is_member))
-    accounts, allowed = np.arange(len(training)), training.item_counts() > 0
+    accounts, allowed = None if one_path else np.arange(len(training)), training.item_counts() > 0
     figures = {}
     for part, relevant, keep_seen in ("", held_out, False), ("training_", training, True):
-        own = recommend(model, training, accounts, 10, keep_seen=keep_seen, allowed=allowed)
+        if one_path and not keep_seen:
+            own = Ranker.of(model, training).lists(training, 10)
+        else:
+            own = recommend(model, training, accounts, 10, keep_seen=keep_seen, allowed=allowed)
         baseline = popular(training, training, 10, keep_seen=keep_seen)
         for source, lists in ("", own), ("popular_", baseline):
             for measure in ndcg, recall:

@@ -57,7 +57,7 @@ class Service:
             for_strangers = self._personalised(submitted.take(strangers), None, n, keep_seen=False)
         else:
             histories = self.members.lists.take(accounts[known])
-            for_strangers = self._from_policy(self.newcomers, _rows_of(queries, strangers), n)
+            for_strangers = self._from_policy(self.newcomers, queries.take(strangers), n)
         for_known = self._personalised(histories, accounts[known], n, self.members_keep_seen)
         lists = _merged(for_known, known, for_strangers, strangers)
         return Answers(lists, catalogue, np.full(len(queries), Outcome.ANSWERED, np.int8))
@@ -85,16 +85,6 @@ class Service:
         rest = np.setdiff1d(np.arange(len(histories)), served, assume_unique=True)
         fallback = popular(training, histories.take(rest), n, keep_seen=keep_seen)
         return _merged(lists, served, fallback, rest)
-
-
-def _rows_of(queries: Queries, rows: Codes) -> Queries:
-    return Queries(
-        queries.user_ids.gather(rows),
-        queries.histories.take(rows),
-        queries.items,
-        None if queries.attributes is None else queries.attributes[rows],
-        None if queries.friends is None else queries.friends.gather(rows),
-    )
 
 
 def _merged(

@@ -2,7 +2,7 @@
 
 from recaudit.targets.adapters import CornacTarget, ImplicitTarget, LensKitTarget, RecToolsTarget
 from recaudit.targets.fresh import fresh_ids
-from recaudit.targets.gathering import Gathered, gather
+from recaudit.targets.gathering import Gathered, ask_twins, gather
 from recaudit.targets.loading import TargetLike, as_target
 from recaudit.targets.probing import BudgetedProber, open_prober
 from recaudit.targets.resuming import resumable
@@ -16,6 +16,7 @@ __all__ = [
     "RecToolsTarget",
     "TargetLike",
     "as_target",
+    "ask_twins",
     "fresh_ids",
     "gather",
     "open_prober",

@@ -8,7 +8,6 @@ import polars as pl
 
 from recaudit.data import (
     Answers,
-    Codes,
     Flags,
     Interactions,
     ItemLists,
@@ -48,27 +47,51 @@ def gather(
     friends: Interactions | None = None,
 ) -> Gathered:
     """Ask about every user in ``histories``, then about empty accounts."""
-    users, items = histories.users, histories.items
-    queries = Queries(
-        users.ids(),
-        histories.lists,
-        items,
-        None if attributes is None else rows_for(users, attributes),
-        None if friends is None else _friends_of(users, friends),
+    announce(target, len(histories.users) + MANY_ACCOUNTS, "lists")
+    own = _ask_users(target, _queries(histories, attributes, friends), n, seed)
+    lists = Interactions(histories.users, own.items, own.lists.head(n))
+    twins, lost = ask_twins(
+        target, histories, n=n, seed=seed, attributes=attributes, friends=friends
     )
-    described = attributes is not None or friends is not None
-    with_twins = described and getattr(target, "takes_side_information", True)
-    announce(target, len(users) * (2 if with_twins else 1) + MANY_ACCOUNTS, "lists")
-    own = _ask_users(target, queries, n, seed)
-    failed = own.outcomes == Outcome.FAILED
-    twins = None
-    if with_twins:
-        ids, nothing = fresh_ids(users, len(users), seed, "twins"), _no_history(len(users), items)
-        answers = target.answer(replace(queries, user_ids=ids, histories=nothing), n)
-        failed |= answers.outcomes == Outcome.FAILED
-        twins = Interactions(users, answers.items, answers.lists.head(n))
-    lists = Interactions(users, own.items, own.lists.head(n))
+    failed = lost | (own.outcomes == Outcome.FAILED)
     return Gathered(lists, failed, _ask_empty_accounts(target, histories, n, seed), twins)
+
+
+def ask_twins(
+    target: Target,
+    histories: Interactions,
+    *,
+    n: int,
+    seed: int,
+    attributes: pl.DataFrame | None,
+    friends: Interactions | None,
+) -> tuple[Interactions | None, Flags]:
+    """What an empty account like each user gets, if that can be asked; and who met an outage."""
+    users = histories.users
+    described = attributes is not None or friends is not None
+    if not (described and getattr(target, "takes_side_information", True)):
+        return None, np.zeros(len(users), np.bool_)
+    announce(target, len(users), "accounts with the same attributes or friends")
+    queries = replace(
+        _queries(histories, attributes, friends),
+        user_ids=fresh_ids(users, len(users), seed, "twins"),
+        histories=_no_history(len(users), histories.items),
+    )
+    answers = target.answer(queries, n)
+    twins = Interactions(users, answers.items, answers.lists.head(n))
+    return twins, answers.outcomes == Outcome.FAILED
+
+
+def _queries(
+    histories: Interactions, attributes: pl.DataFrame | None, friends: Interactions | None
+) -> Queries:
+    return Queries(
+        histories.users.ids(),
+        histories.lists,
+        histories.items,
+        None if attributes is None else rows_for(histories.users, attributes),
+        None if friends is None else _friends_of(histories.users, friends),
+    )
 
 
 def announce(target: Target, requests: int, purpose: str) -> None:
@@ -80,7 +103,7 @@ def announce(target: Target, requests: int, purpose: str) -> None:
 def _ask_users(target: Target, queries: Queries, n: int, seed: int) -> Answers:
     # In random order, so that a bad minute cannot fall on one group, and a pilot is fair.
     order = random_for(seed, "order").permutation(len(queries))
-    parts = [target.answer(_take(queries, order[:_PILOT_USERS]), n)]
+    parts = [target.answer(queries.take(order[:_PILOT_USERS]), n)]
     if not len(parts[0].lists.items):
         if (parts[0].outcomes == Outcome.FAILED).all():
             raise RecauditError("Every request to the target failed. Check that it is running.")
@@ -90,7 +113,7 @@ def _ask_users(target: Target, queries: Queries, n: int, seed: int) -> Answers:
             "way that it expects, and that it knows these ids, as text or as numbers."
         )
     if len(order) > _PILOT_USERS:
-        parts.append(target.answer(_take(queries, order[_PILOT_USERS:]), n))
+        parts.append(target.answer(queries.take(order[_PILOT_USERS:]), n))
     answers, back = _joined(parts), np.argsort(order)
     return Answers(answers.lists.take(back), answers.items, answers.outcomes[back])
 
@@ -98,9 +121,9 @@ def _ask_users(target: Target, queries: Queries, n: int, seed: int) -> Answers:
 def _ask_empty_accounts(target: Target, histories: Interactions, n: int, seed: int) -> Interactions:
     ids = fresh_ids(histories.users, MANY_ACCOUNTS, seed, "cold-start")
     queries = Queries(ids, _no_history(len(ids), histories.items), histories.items)
-    answers = target.answer(_take(queries, np.arange(FEW_ACCOUNTS)), n)
+    answers = target.answer(queries.take(np.arange(FEW_ACCOUNTS)), n)
     if len({answers.lists[row].tobytes() for row in range(FEW_ACCOUNTS)}) > 1:
-        more = target.answer(_take(queries, np.arange(FEW_ACCOUNTS, MANY_ACCOUNTS)), n)
+        more = target.answer(queries.take(np.arange(FEW_ACCOUNTS, MANY_ACCOUNTS)), n)
         answers = _joined([answers, more])
     heard = np.flatnonzero(answers.outcomes != Outcome.FAILED)
     if not len(heard):
@@ -115,16 +138,6 @@ def _ask_empty_accounts(target: Target, histories: Interactions, n: int, seed: i
 
 def _no_history(rows: int, items: Vocabulary) -> ItemLists:
     return ItemLists.empty(rows, len(items))
-
-
-def _take(queries: Queries, rows: Codes) -> Queries:
-    return Queries(
-        queries.user_ids.gather(rows),
-        queries.histories.take(rows),
-        queries.items,
-        None if queries.attributes is None else queries.attributes[rows],
-        None if queries.friends is None else queries.friends.gather(rows),
-    )
 
 
 def _joined(parts: Sequence[Answers]) -> Answers:
