@@ -28,9 +28,12 @@ _CLEAR_OF_NOISE = 3.0
 
 def noise_scales(epsilon: float) -> tuple[float, float]:
     """For each release. Together they are one Gaussian mechanism: their precisions add up."""
-    from dp_accounting import get_sigma_gaussian
+    from autodp.dp_bank import get_logdelta_ana_gaussian
+    from scipy.optimize import brentq
 
-    sigma = float(get_sigma_gaussian(epsilon, DELTA))
+    sigma = float(
+        brentq(lambda s: get_logdelta_ana_gaussian(s, epsilon) - np.log(DELTA), 0.05, 100)
+    )
     return sigma / _SHARE_FOR_POPULARITY**0.5, sigma / (1 - _SHARE_FOR_POPULARITY) ** 0.5
 
 

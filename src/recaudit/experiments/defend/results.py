@@ -79,6 +79,13 @@ class Comparison(Result):
     inputs: dict[str, Source] = Field(default_factory=dict)
     settings: dict[str, str | int | float | bool | None] = Field(default_factory=dict)
 
+    @property
+    def verdict(self) -> Verdict:
+        """``pass`` with a recommendation, and ``fail`` if every candidate fails."""
+        if self.recommended:
+            return "pass"
+        return "fail" if all(e.verdict == "fail" for e in self.defences) else "inconclusive"
+
     def __getitem__(self, name: str) -> Entry:
         return {entry.name: entry for entry in self.defences}[name]
 
