@@ -4,36 +4,67 @@ Kernels release the GIL and take a range of rows. Each row is computed by one th
 do not depend on the thread count, and compiling takes a fraction of what ``parallel=True`` costs.
 """
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 _CHUNKS_PER_THREAD = 4
 _FEWEST_ROWS_PER_CHUNK = 32
+_this_thread = threading.local()
+
+
+class _MachineCode(FunctionCache):
+    """Numba's cache, less the import of its whole compiler and of SciPy before each run's first
+    load, which takes longer than the rest of a small ``infer``."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 def kernel(function: F) -> F:
     """Compile a loop on first use, and keep the machine code on disk."""
-    return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled._cache = _MachineCode(function)  # type: ignore[no-untyped-call]
+    return cast(F, compiled)
 
 
 def thread_count() -> int:
-    """The cores this process may use, or ``NUMBA_NUM_THREADS``."""
+    """The cores this process may use, or ``NUMBA_NUM_THREADS``; one inside ``in_threads``."""
+    if hasattr(_this_thread, "is_worker"):
+        return 1
     return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+    """``map``, with as many jobs under way as there are threads."""
+    threads = min(thread_count(), len(jobs))
+    if threads < 2:
+        yield from map(work, jobs)
+        return
+    with ThreadPoolExecutor(threads, initializer=_become_worker) as pool:
+        yield from pool.map(work, jobs)
 
 
 def over_rows(compiled: Callable[..., None], rows: int, *arguments: object) -> None:
     """Call ``compiled(start, stop, *arguments)`` on ranges that together cover ``rows``."""
     threads = thread_count()
     chunks = min(threads * _CHUNKS_PER_THREAD, rows // _FEWEST_ROWS_PER_CHUNK)
-    if threads == 1 or chunks < 2:
-        compiled(0, rows, *arguments)
-        return
+    chunks = 1 if threads == 1 else max(chunks, 1)
     edges = [rows * chunk // chunks for chunk in range(chunks + 1)]
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(lambda span: compiled(*span, *arguments), pairwise(edges)))
+    list(in_threads(lambda span: compiled(*span, *arguments), list(pairwise(edges))))
+
+
+def _become_worker() -> None:
+    _this_thread.is_worker = True
