@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from recaudit.errors import InputError
-from recaudit.tables import grouping, opening, read_histories, read_user_ids
+from recaudit.tables import buckets, opening, read_histories, read_user_ids
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_values_that_cannot_be_ids(ids):
 @pytest.mark.parametrize("prefix", ["", "a-rather-long-prefix-"])
 def test_many_ids_across_batches(prefix, monkeypatch, labelled):
     monkeypatch.setattr(opening, "BATCH_ROWS", 7000)
-    monkeypatch.setattr(grouping, "_BLOCK_ENTRIES", 5000)
+    monkeypatch.setattr(buckets, "_ENTRIES", (5000, 5000))
     pairs = np.random.default_rng(0).integers(0, 20_000, (40_000, 2))
     pairs = np.concatenate([pairs, pairs[:50]])
     frame = pl.DataFrame(pairs, ["user_id", "item_id"])

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recaudit.tables import grouping, opening, read_cold_start, read_recommendations
+from recaudit.tables import buckets, grouping, opening, read_cold_start, read_recommendations
 
 EXPECTED = {"1": ["30", "10", "20"], "2": ["10"], "3": []}
 LISTS = [[30, 10, 20], [10], []]
@@ -104,7 +104,7 @@ def test_order_matches_a_plain_sort(labelled, data, key, placing):
 
 def test_scores_stay_with_their_items_across_batches_and_blocks(monkeypatch, labelled):
     monkeypatch.setattr(opening, "BATCH_ROWS", 2)
-    monkeypatch.setattr(grouping, "_BLOCK_ENTRIES", 1)
+    monkeypatch.setattr(buckets, "_ENTRIES", (1, 1))
     rows = [(1, 5, 2.0), (1, 5, 3.0), (2, 6, 1 + 1e-9), (2, 7, 1 + 2e-9), (3, 8, 0.5)]
     frame = pl.DataFrame(rows, ["user_id", "item_id", "score"], orient="row")
     lists = read_recommendations(frame)[0].lists

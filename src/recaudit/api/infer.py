@@ -1,5 +1,6 @@
 """The shadow-free attack without labels."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ def infer(
     require_one_source(recommendations, target)
     if out is not None:
         tables.check_table_path(out)
-    ledger = Ledger(settings.layout)
+    # There is no report to hold fingerprints, and only a target cares for a history's order.
+    ledger = Ledger(replace(settings.layout, fingerprint=False, time_order=recommendations is None))
     users = read_histories("histories", histories, ledger)
     if recommendations is None:
         from recaudit.targets import as_target, gather
@@ -71,9 +73,9 @@ def infer(
 def _score(case: Case, served: Served, ledger: Ledger) -> pl.DataFrame:
     try:
         attack = ShadowFree(case.knowledge)
-    except NotApplicableError as reason:
+    except NotApplicableError as cause:
         raise InputError(
-            f"{ledger.name('cold-start')}: {reason} Give vectors or auxiliary data that cover the "
+            f"{ledger.name('cold-start')}: {cause} Give vectors or auxiliary data that cover the "
             "cold-start list, or use `audit`, whose other attacks need none."
         ) from None
 

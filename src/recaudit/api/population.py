@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from recaudit import progress
 from recaudit.data import Codes, Evidence, Flags, Floats, ItemLists, UserLists, Vocabulary
+from recaudit.kernels import in_threads
+from recaudit.registry import ATTACKS
 from recaudit.spark import SparkLists
 
 BATCH_USERS = 8_192
@@ -76,20 +79,23 @@ class Population:
         if self.lists is None:
             return Evidence(rows, histories, ItemLists.empty(len(rows), histories.n_items))
         lists = self.shown(histories, self.lists.rows(rows), self.lists.user_codes[rows] >= 0)
-        return Evidence(rows, histories, lists, self.twins and self.twins.rows(rows))
+        twins = None if self.twins is None else self.twins.rows(rows)
+        return Evidence(rows, histories, lists, twins)
 
     def map(self, scorer: Scorer, label: str, *, here: bool = False) -> Floats:
-        """``here`` keeps the work in this process even if the tables are on a cluster."""
+        """``here`` keeps the work in this thread, even if the tables are on a cluster."""
         table = self.histories.table
         if isinstance(table, SparkLists) and not here and self.twins is None:
             with progress.task(label, None):
                 return self._map_on_cluster(table, scorer)
-        parts = []
-        with progress.task(label, len(self.users)) as advance:
-            for start in range(0, len(self.users), BATCH_USERS):
-                rows = np.arange(start, min(start + BATCH_USERS, len(self.users)))
-                parts.append(scorer(self.evidence(rows)))
-                advance(len(rows))
+        parts, users = [], np.arange(len(self.users))
+        batches = np.split(users, range(BATCH_USERS, len(users), BATCH_USERS))
+        # Nothing promises that a plug-in can be called from two threads at once.
+        run: Any = map if here or ATTACKS.plugged_in else in_threads
+        with progress.task(label, len(users)) as advance:
+            for part in run(lambda rows: scorer(self.evidence(rows)), batches):
+                parts.append(part)
+                advance(len(part))
         return np.concatenate(parts)
 
     def _map_on_cluster(self, table: SparkLists, scorer: Scorer) -> Floats:

@@ -10,7 +10,7 @@ from recaudit.errors import InputError
 
 def read_histories(role: str, table: Any, ledger: Ledger) -> UserLists:
     """The auxiliary table may lack a column that was named for the histories."""
-    reader = spark.read_histories if spark.is_frame(table) else tables.read_histories
+    reader = spark.read_histories if spark.is_frame(table) else tables.spool_histories
     histories, ledger.sources[role] = reader(table, ledger.layout, strict=role == "histories")
     return histories
 
@@ -22,8 +22,6 @@ def read_lists(table: Any, histories: UserLists, ledger: Ledger) -> tuple[UserLi
             "Only one of the histories and the recommendations is a Spark DataFrame. Read both "
             "with Spark, or neither."
         )
-    if spark.is_frame(table):
-        remote = ledger.read("recommendations", spark.read_recommendations, table)
-        return remote, remote.failed
-    found = ledger.read("recommendations", tables.read_recommendations, table)
-    return found.lists, found.failed
+    reader = spark.read_recommendations if spark.is_frame(table) else tables.spool_recommendations
+    lists, ledger.sources["recommendations"] = reader(table, ledger.layout)
+    return lists, lists.failed

@@ -47,6 +47,8 @@ class ItemLists:
     @classmethod
     def concat(cls, parts: Sequence[ItemLists]) -> ItemLists:
         """The rows of each part in turn. Entries of a part without scores score NaN."""
+        if len(parts) == 1:
+            return parts[0]
         scores = None
         if any(part.scores is not None for part in parts):
             scores = np.concatenate(
@@ -81,6 +83,9 @@ class ItemLists:
         starts = self.offsets[rows]
         lengths = np.where(rows >= 0, self.offsets[rows + 1] - starts, 0)
         shifts = starts - (np.cumsum(lengths) - lengths)
+        if len(moves := shifts[lengths > 0]) and (moves == moves[0]).all():
+            # One stretch of entries, which needs no copy.
+            return self._select(lengths, slice(moves[0], moves[0] + lengths.sum()))
         return self._select(lengths, np.arange(lengths.sum()) + np.repeat(shifts, lengths))
 
     def keep(self, entries: Flags) -> ItemLists:
@@ -94,7 +99,9 @@ class ItemLists:
 
     def distinct(self) -> ItemLists:
         """Each row with only the first appearance of each item."""
-        return self.keep(self.find(self) == self.positions)
+        is_first = np.empty(len(self.items), np.bool_)
+        over_rows(_firsts, len(self), self.offsets, self.items, self.n_items, is_first)
+        return self.keep(is_first)
 
     def sorted_by(self, keys: Codes | Floats) -> ItemLists:
         """Each row in ascending order of a key for each entry; ties keep their order."""
@@ -102,7 +109,7 @@ class ItemLists:
 
     def recode(self, codes: Codes, n_items: int) -> ItemLists:
         """The same lists in another catalogue; items whose new code is -1 are left out."""
-        items = codes.astype(np.int32, copy=False)[self.items]
+        items = codes.astype(np.int32, copy=False).take(self.items)
         return replace(self, items=items, n_items=n_items).keep(items >= 0)
 
     def find(self, other: ItemLists) -> Codes:
@@ -141,9 +148,20 @@ class ItemLists:
         parts = ones, self.items.copy(), self.offsets.astype(np.int32)
         return csr_array(parts, shape=(len(self), self.n_items))
 
-    def _select(self, lengths: Codes, entries: Codes | Flags) -> ItemLists:
+    def _select(self, lengths: Codes, entries: Codes | Flags | slice) -> ItemLists:
         scores = None if self.scores is None else self.scores[entries]
         return self.from_lengths(lengths, self.items[entries], self.n_items, scores)
+
+
+@kernel
+def _firsts(
+    start: int, stop: int, offsets: Offsets, items: Codes, n_items: int, is_first: Flags
+) -> None:
+    last_seen = np.zeros(n_items, np.int32)
+    for row in range(start, stop):
+        for entry in range(offsets[row], offsets[row + 1]):
+            is_first[entry] = last_seen[items[entry]] != row + 1
+            last_seen[items[entry]] = row + 1
 
 
 @kernel

@@ -50,18 +50,25 @@ class Vocabulary:
 
     def union(self, *others: Vocabulary) -> Vocabulary:
         """All the ids, keeping this vocabulary's type where every id allows it."""
-        labels = pl.concat([self.labels, *(other.labels for other in others)]).unique().sort()
-        if len(labels) == len(self):
+        strays = [other.labels.filter(self.codes(other.labels) < 0) for other in others]
+        if not any(map(len, strays)):
             return self
+        added = pl.concat(strays).unique().sort().to_frame("id")
+        labels = self.labels.to_frame("id").merge_sorted(added, "id").to_series().rechunk()
         as_numbers = labels.cast(pl.Int64, strict=False).cast(pl.String)
         return Vocabulary(labels, self.numeric and as_numbers.equals(labels))
 
     def subset(self, codes: Codes) -> Vocabulary:
-        return Vocabulary(self.labels.gather(np.unique(codes)), self.numeric)
+        kept = np.zeros(len(self), np.bool_)
+        kept[codes] = True
+        return self if kept.all() else Vocabulary(self.labels.filter(kept), self.numeric)
 
     def codes(self, ids: pl.Series) -> Codes:
         """The code of each id, or -1 where it is unknown."""
-        return _positions(ids.cast(pl.String), self.labels)
+        labels = ids.cast(pl.String)
+        if labels.equals(self.labels):
+            return np.arange(len(self), dtype=np.int32)
+        return _positions(labels, self.labels)
 
     def ids(self, codes: Codes | None = None) -> pl.Series:
         """The ids behind codes (by default all), as integers if they arrived so."""

@@ -1,9 +1,21 @@
 """Files and frames in, ``data`` out. Each reader returns its value and a ``Source``."""
 
-from recaudit.tables.histories import Histories, Rows, read_friends, read_histories, read_rows
+from recaudit.tables.histories import (
+    Histories,
+    Rows,
+    read_friends,
+    read_histories,
+    read_rows,
+    spool_histories,
+)
 from recaudit.tables.item_vectors import LabelledVectors, read_item_vectors
 from recaudit.tables.layout import Layout, Table
-from recaudit.tables.recommendations import Recommendations, read_cold_start, read_recommendations
+from recaudit.tables.recommendations import (
+    Recommendations,
+    read_cold_start,
+    read_recommendations,
+    spool_recommendations,
+)
 from recaudit.tables.times import parse_time
 from recaudit.tables.users import Membership, read_attributes, read_members, read_user_ids
 from recaudit.tables.writing import check_table_path, check_writable, staged, write_table
@@ -28,6 +40,8 @@ __all__ = [
     "read_recommendations",
     "read_rows",
     "read_user_ids",
+    "spool_histories",
+    "spool_recommendations",
     "staged",
     "write_table",
 ]

@@ -1,4 +1,8 @@
-"""Reading a table of any shape into flat arrays, with one entry for each user and item."""
+"""Reading a table of any shape into columns of numbers, with one entry for each user and item.
+
+Neighbouring entries of one user form a *run*, and users are noted run by run. In a table of
+lists, each row is a run.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,11 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from recaudit.data import Codes, Flags, Vocabulary
+from recaudit.data import Codes, Vocabulary
 from recaudit.tables.ids import IdColumn, compacted
 from recaudit.tables.layout import TableError, quoted
 from recaudit.tables.opening import Opened
 from recaudit.tables.shapes import Shape
+from recaudit.tables.spool import Column
+from recaudit.tables.values import to_flags
 
 NO_USER = "rows without a user"
 NO_ITEM = "rows without an item"
@@ -19,24 +25,22 @@ Sink = Callable[[pl.Series], None]
 
 
 @dataclass(eq=False)
+class Ids:
+    vocabulary: Vocabulary
+    codes: Codes
+    """The code that each number stands for, or -1 where it stands for no id."""
+    numbers: Column
+
+
+@dataclass(eq=False)
 class Entries:
-    users: Vocabulary
-    items: Vocabulary
-    user_codes: Codes
-    item_codes: Codes
-    row_users: Codes
-    """The user of each row of the table, or -1."""
-    lengths: Codes | None
-    """The entries in each row of the table, if its rows hold lists."""
-    kept: Flags | None = None
-
-    def select(self, values: np.ndarray) -> np.ndarray:
-        """From a value for each entry read, those of the usable entries."""
-        return values if self.kept is None else values[self.kept]
-
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        """From a value for each row of the table, one for each usable entry."""
-        return self.select(values if self.lengths is None else np.repeat(values, self.lengths))
+    users: Ids
+    lengths: Column
+    """The entries in each run."""
+    items: Ids
+    is_listed: bool
+    failed: Vocabulary
+    """The users of the rows that the ``failure`` column flags."""
 
 
 def read_entries(
@@ -46,43 +50,52 @@ def read_entries(
     sinks: dict[str, Sink],
     *,
     listed_scores: Sink | None = None,
-    keep_empty_users: bool,
+    failure: str | None = None,
 ) -> Entries:
     """``sinks`` receive other columns. Without a user column, each list is a user's."""
     users = IdColumn(user or "", is_text=table.is_text or user is None)
     items = IdColumn(shape.name, is_text=shape.is_text, is_padded=shape.is_text and shape.is_listed)
     wanted = {f"sink {name}": pl.col(name) for name in sinks}
-    if user is not None:
-        wanted["user"] = pl.col(user)
+    wanted |= {key: pl.col(name) for key, name in (("user", user), ("failure", failure)) if name}
     wanted["item"] = shape.items
     if listed_scores and shape.scores is not None:
         wanted["score"] = shape.scores
-    lengths = [np.empty(0, np.int32)]
-    for batch in table.batches(
-        table.body(user or shape.name, shape.name).select(**wanted), shape.is_listed
-    ):
+    query = table.body(user or shape.name, shape.name).select(**wanted)
+    run_users, run_lengths, item_numbers, failed = [], [], [], [np.empty(0, np.int32)]
+    for batch in table.batches(query, shape.is_listed):
         if user is None:
             places = np.arange(table.rows - batch.height, table.rows)
-            users.add(pl.Series(places * shape.is_listed))
+            numbers = users.number(pl.Series(places * shape.is_listed))
         else:
-            users.add(batch["user"])
+            numbers = users.number(batch["user"])
+        if failure:
+            flags = to_flags(batch["failure"].rename(failure)).fill_null(False)
+            failed.append(numbers[flags.to_numpy()])
         for name, sink in sinks.items():
             sink(batch[f"sink {name}"].rename(name))
-        if not shape.is_listed:
-            items.add(batch["item"])
-            continue
-        sizes = batch["item"].list.len().fill_null(0)
-        lengths.append(sizes.cast(pl.Int32).to_numpy())
-        items.add(_flat(batch["item"]))
-        if listed_scores and "score" in batch.columns:
-            listed_scores(_flat(_matching(batch["score"], sizes, shape.name)))
-    user_ids, row_users = users.finish()
-    item_ids, item_codes = items.finish()
-    row_lengths = np.concatenate(lengths) if shape.is_listed else None
-    user_codes = row_users if row_lengths is None else np.repeat(row_users, row_lengths)
-    entries = Entries(user_ids, item_ids, user_codes, item_codes, row_users, row_lengths)
-    _drop_unusable(entries, table, keep_empty_users)
-    return entries
+        if shape.is_listed:
+            sizes = batch["item"].list.len().fill_null(0)
+            lengths, listed = sizes.to_numpy(), _flat(batch["item"])
+            if listed_scores and "score" in batch.columns:
+                listed_scores(_flat(_matching(batch["score"], sizes, shape.name)))
+        else:
+            (numbers, lengths), listed = _runs(numbers), batch["item"]
+        run_users.append(table.spool.put(numbers))
+        run_lengths.append(table.spool.put(lengths))
+        item_numbers.append(table.spool.put(items.number(listed)))
+    user_ids, item_ids = Ids(*users.finish(), run_users), Ids(*items.finish(), item_numbers)
+    if user_ids.codes.min(initial=0) < 0:
+        _drop_items_of_nobody(user_ids, run_lengths, item_ids)
+    flagged = user_ids.codes[np.concatenate(failed)]
+    failed_users = user_ids.vocabulary.subset(flagged[flagged >= 0])
+    return Entries(user_ids, run_lengths, item_ids, shape.is_listed, failed_users)
+
+
+def _runs(numbers: Codes) -> tuple[Codes, Codes]:
+    is_edge = np.ones(len(numbers) + 1, np.bool_)
+    np.not_equal(numbers[1:], numbers[:-1], out=is_edge[1:-1])
+    edges = np.flatnonzero(is_edge)
+    return numbers.take(edges[:-1]), np.diff(edges)
 
 
 def _flat(lists: pl.Series) -> pl.Series:
@@ -98,27 +111,12 @@ def _matching(scores: pl.Series, sizes: pl.Series, name: str) -> pl.Series:
     return scores.rename("score")
 
 
-def _drop_unusable(entries: Entries, table: Opened, keep_empty_users: bool) -> None:
-    if min(entries.row_users.min(initial=0), entries.item_codes.min(initial=0)) < 0:
-        table.skip(NO_USER, entries.row_users < 0)
-        entries.kept = (entries.user_codes >= 0) & (entries.item_codes >= 0)
-        entries.user_codes = entries.user_codes[entries.kept]
-        entries.items, entries.item_codes = compacted(
-            entries.items, entries.item_codes[entries.kept]
-        )
-    elif entries.lengths is None:
-        return
-    has_items = np.zeros(len(entries.users) + 1, np.bool_)
-    has_items[entries.user_codes] = True
-    if entries.lengths is not None:
-        is_blank = ~has_items[entries.row_users] & (not keep_empty_users)
-    else:
-        assert entries.kept is not None
-        # A user's only, empty row is their empty list, which is evidence rather than waste.
-        is_blank = ~entries.kept & (has_items[entries.row_users] | (not keep_empty_users))
-    table.skip(NO_ITEM, is_blank & (entries.row_users >= 0))
-    if not keep_empty_users:
-        entries.users, entries.user_codes = compacted(entries.users, entries.user_codes)
+def _drop_items_of_nobody(users: Ids, lengths: Column, items: Ids) -> None:
+    used = np.zeros(len(items.codes), np.bool_)
+    for owners, sizes, numbers in zip(users.numbers, lengths, items.numbers, strict=True):
+        used[numbers.read()[np.repeat(users.codes[owners.read()] >= 0, sizes.read())]] = True
+    used &= items.codes >= 0
+    items.vocabulary, items.codes[used] = compacted(items.vocabulary, items.codes[used])
 
 
 def require_rows(table: Opened, usable: int) -> None:

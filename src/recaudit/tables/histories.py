@@ -6,22 +6,18 @@ import numpy as np
 import polars as pl
 
 from recaudit import progress
-from recaudit.data import Codes, Floats, Interactions, ItemLists, Source, Vocabulary
+from recaudit.data import Codes, Interactions, ItemLists, Source, Vocabulary
 from recaudit.tables import columns
+from recaudit.tables.buckets import Bucket, Buckets
 from recaudit.tables.columns import FRIEND, ITEM, POSITION, TIME, USER, Role
-from recaudit.tables.entries import (
-    NO_ITEM,
-    NO_USER,
-    Entries,
-    Sink,
-    read_entries,
-    require_rows,
-)
-from recaudit.tables.grouping import Grouping, drop_repeats, sort_rows
+from recaudit.tables.entries import NO_ITEM, NO_USER, Sink, read_entries, require_rows
+from recaudit.tables.grouping import sort_rows
 from recaudit.tables.ids import compacted, encode_ids
 from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
 from recaudit.tables.opening import Opened, open_table
 from recaudit.tables.shapes import find_shape
+from recaudit.tables.spool import has_values
+from recaudit.tables.spooled_lists import SpooledLists
 from recaudit.tables.times import TimeColumn, Times
 from recaudit.tables.values import NumberColumn, typed
 
@@ -44,29 +40,35 @@ class Rows:
     user_codes: Codes
 
 
-def read_histories(
+def spool_histories(
     table: Table, layout: Layout = USUAL, *, keep_repeats: bool = False, strict: bool = True
-) -> tuple[Histories, Source]:
+) -> tuple[SpooledLists, Source]:
     """Each user's distinct items in time order, with ties in the order of the items' labels.
 
     With ``strict``, a column that ``layout`` names must be there.
     """
     with open_table(table, layout) as opened:
         _name_columns(opened, layout, strict=strict)
-        histories = _read(opened, layout, ITEM)
+        histories = _read(opened, layout, ITEM, keep_repeats)
         if histories.time_problem and not histories.ordered:
             progress.say(f"Reading the histories without their order. {histories.time_problem}")
-        if not keep_repeats:
-            histories = replace(histories, lists=drop_repeats(histories.lists))
         return histories, opened.source()
+
+
+def read_histories(
+    table: Table, layout: Layout = USUAL, *, keep_repeats: bool = False, strict: bool = True
+) -> tuple[Histories, Source]:
+    """``spool_histories``, all in memory."""
+    spooled, source = spool_histories(table, layout, keep_repeats=keep_repeats, strict=strict)
+    return Histories(**vars(spooled.loaded()), time_problem=spooled.time_problem), source
 
 
 def read_friends(table: Table, layout: Layout = USUAL) -> tuple[Interactions, Source]:
     """Each user's friends, as "items" whose ids are user ids."""
     with open_table(table, layout) as opened:
         opened.name_columns([USER.usual, FRIEND.usual])
-        friends = _read(opened, Layout(user_column=layout.user_column), FRIEND)
-        return replace(friends, lists=friends.lists.distinct()), opened.source()
+        friends = _read(opened, Layout(user_column=layout.user_column), FRIEND, False)
+        return friends.loaded(), opened.source()
 
 
 def read_rows(table: Table, layout: Layout = USUAL) -> tuple[Rows, Source]:
@@ -120,52 +122,51 @@ def _name_columns(table: Opened, layout: Layout, *, strict: bool) -> None:
         columns.require_named(table.columns, layout)
 
 
-def _read(table: Opened, layout: Layout, role: Role) -> Histories:
+def _read(table: Opened, layout: Layout, role: Role, keep_repeats: bool) -> SpooledLists:
     user = USER.require(table.columns, layout.user_column)
     shape = find_shape(table, user, layout.item_column, role)
-    others = [name for name in table.columns if name not in (user, shape.name)]
+    others = [
+        name for name in table.columns if layout.time_order and name not in (user, shape.name)
+    ]
     time = TIME.find(others, layout.time_column) if role is ITEM else None
     is_named = time is not None and columns.plain(time) == columns.plain(layout.time_column or "")
     position = None if is_named or shape.is_listed else POSITION.find(others)
-    clock, places = TimeColumn(time or ""), NumberColumn(exact=True)
+    clock, places = TimeColumn(time or "", table.spool), NumberColumn(table.spool, exact=True)
     sinks: dict[str, Sink] = {
         name: sink for name, sink in ((time, clock.add), (position, places.add)) if name
     }
-    entries = read_entries(table, user, shape, sinks, keep_empty_users=False)
-    require_rows(table, len(entries.item_codes))
+    entries = read_entries(table, user, shape, sinks)
     times = clock.finish() if time else Times(None)
-    grouping = Grouping(entries.user_codes, len(entries.users))
-    lists = ItemLists(grouping.offsets, grouping.arrange(entries.item_codes), len(entries.items))
-    keys = None if times.order is None else grouping.arrange(entries.spread(times.order))
-    first_seen, problem = None, times.problem
-    if keys is not None and problem is None:
-        first_seen = np.fmin.reduceat(keys, lists.offsets[:-1])
+    keys = {"position": places.parts} if position else {}
+    if times.order is not None:
+        keys["time"] = times.order
+        if shape.is_listed:
+            rows = zip(times.order, entries.lengths, strict=True)
+            keys["time"] = [table.spool.put(np.repeat(t.read(), n.read())) for t, n in rows]
+    key = "position" if position else "time"
+    has_key = has_values(keys.get(key, []))
+    buckets = Buckets(table, entries, keys)
+    in_list_order = shape.is_listed and buckets.one_row_each
+    first_seen = np.full(len(entries.users.vocabulary), np.nan)
+
+    def arrange(bucket: Bucket) -> ItemLists:
+        lists = bucket.lists
+        if "time" in keys:
+            first_seen[bucket.users] = np.fmin.reduceat(bucket.columns["time"], lists.offsets[:-1])
+        if not in_list_order:
+            sort_rows(lists, np.fmin(bucket.columns[key], np.inf, dtype=float) if has_key else None)
+        return lists if keep_repeats else lists.distinct()
+
+    histories = buckets.lists(arrange, keep_empty=False)
+    require_rows(table, len(histories.users))
+    problem = times.problem
+    if "time" in keys and problem is None:
+        first_seen = first_seen[entries.users.vocabulary.codes(histories.users.labels)]
         if untimed := np.count_nonzero(np.isnan(first_seen)):
-            first_seen = None
             problem = f"{untimed:,} users have no time in column {quoted(time)}; fill those in"
-    if position:
-        keys = grouping.arrange(entries.spread(places.finish()))
-    if keys is not None and np.isnan(keys).all():
-        keys = None
-    in_list_order = _has_one_list_each(entries)
-    if not in_list_order:
-        sort_rows(lists, None if keys is None else _last_if_absent(keys))
-    return Histories(
-        entries.users,
-        entries.items,
-        lists,
-        ordered=in_list_order or keys is not None,
-        first_seen=first_seen,
+    return replace(
+        histories,
+        ordered=in_list_order or has_key,
+        first_seen=first_seen if "time" in keys and problem is None else None,
         time_problem=problem and f"{table.name}: {problem}",
     )
-
-
-def _has_one_list_each(entries: Entries) -> bool:
-    if entries.lengths is None:
-        return False
-    return bool(np.bincount(entries.row_users + 1, minlength=2)[1:].max() <= 1)
-
-
-def _last_if_absent(keys: Floats) -> Floats:
-    keys[np.isnan(keys)] = np.inf
-    return keys

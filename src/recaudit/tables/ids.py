@@ -1,7 +1,7 @@
 """Turning a column of ids into codes, a batch at a time.
 
-Rows are told apart by a 64-bit hash and numbered as they come. Only the distinct ids are kept,
-cleaned and sorted, so memory holds four bytes a row however long the ids are.
+Rows are told apart by their integer, or else by a 64-bit hash, and numbered as they come. Only
+the distinct ids are kept, cleaned and sorted.
 """
 
 import numpy as np
@@ -17,7 +17,8 @@ Hashes = NDArray[np.int64]
 
 _FIRST_CAPACITY = 1 << 12
 _SLOTS_PER_ID = 4
-_RECODED_AT_ONCE = 1 << 16
+_NO_INTEGER = -(2**63)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 class IdColumn:
@@ -27,30 +28,24 @@ class IdColumn:
         self._known = np.empty(_FIRST_CAPACITY, np.int64)
         self._count = 0
         self._distinct: list[pl.Series] = []
-        self._numbers = bytearray()  # Grows in place, where a list of arrays would be copied.
 
-    def add(self, ids: pl.Series) -> None:
+    def number(self, ids: pl.Series) -> Codes:
+        """A number for each row, the same wherever the same value comes."""
         if ids.dtype.is_nested() or ids.dtype in (pl.Boolean, pl.Object):
             raise TableError(
                 f"column {quoted(self._name)} holds {ids.dtype.base_type()} values, not ids; "
                 "export one number or text a row"
             )
-        hashes = ids.hash().to_numpy().view(np.int64)
-        numbers, firsts = self._number(hashes)
-        self._numbers += numbers.data
+        numbers, firsts = self._number(_hashes(ids))
         if len(firsts):
             self._distinct.append(_detached(ids.gather(firsts)))
+        return numbers
 
     def finish(self) -> tuple[Vocabulary, Codes]:
-        """The vocabulary, and each row's code: -1 where it has no id."""
+        """The vocabulary, and each number's code: -1 where it stands for no id."""
         ids = pl.concat(self._distinct or [pl.Series(dtype=pl.String)]).rename(self._name).rechunk()
         labels = to_labels(ids, is_text=self._is_text, is_padded=self._is_padded)
-        vocabulary, table = _encode_labels(labels, self._is_text or ids.dtype.is_numeric())
-        codes, self._numbers = np.frombuffer(self._numbers, np.int32), bytearray()
-        for start in range(0, len(codes), _RECODED_AT_ONCE):
-            part = codes[start : start + _RECODED_AT_ONCE]
-            part[:] = table.take(part)
-        return vocabulary, codes
+        return _encode_labels(labels, self._is_text or ids.dtype.is_numeric())
 
     def _number(self, hashes: Hashes) -> tuple[Codes, Codes]:
         """Each row's number, and the rows where a new number first appears."""
@@ -74,6 +69,12 @@ class IdColumn:
         self._number(old)
 
 
+def _hashes(ids: pl.Series) -> Hashes:
+    if ids.dtype in (pl.Int64, pl.Int32):
+        return ids.cast(pl.Int64).fill_null(_NO_INTEGER).to_numpy()
+    return ids.hash().to_numpy().view(np.int64)
+
+
 def _detached(ids: pl.Series) -> pl.Series:
     """Gathered text still points into its batch's buffers, and would keep them all alive."""
     return ids + "" if ids.dtype == pl.String else ids
@@ -90,23 +91,24 @@ def _intern(
     firsts: Codes,
 ) -> tuple[int, int]:
     """Number hashes by open addressing until ``known`` is full; return the row and the count."""
-    mask, before = len(slots) - 1, count
+    mask, before, shift = len(slots) - 1, count, np.uint64(64)
+    while mask >> (64 - np.int64(shift)):
+        shift -= np.uint64(1)
     for row in range(start, len(hashes)):
         value = hashes[row]
-        if row > start and value == hashes[row - 1]:
-            numbers[row] = numbers[row - 1]
-            continue
-        slot = (value ^ (value >> 32)) & mask
-        while slots[slot] and known[slots[slot] - 1] != value:
+        # Fibonacci hashing: consecutive integers spread out, and seldom meet.
+        slot = np.int64(np.uint64(value) * _GOLDEN >> shift)
+        number = slots[slot] - 1
+        while number >= 0 and known[number] != value:
             slot = (slot + 1) & mask
-        if not slots[slot]:
+            number = slots[slot] - 1
+        if number < 0:
             if count == len(known):
                 return row, count
-            known[count] = value
-            firsts[count - before] = row
+            number, known[count], firsts[count - before] = count, value, row
             count += 1
             slots[slot] = count
-        numbers[row] = slots[slot] - 1
+        numbers[row] = number
     return len(hashes), count
 
 
@@ -126,8 +128,9 @@ def _encode_labels(labels: pl.Series, may_be_numeric: bool) -> tuple[Vocabulary,
 def encode_ids(ids: pl.Series, *, is_text: bool) -> tuple[Vocabulary, Codes]:
     """A whole column's vocabulary and codes, with -1 where a row has no id."""
     column = IdColumn(ids.name, is_text=is_text)
-    column.add(ids)
-    return column.finish()
+    numbers = column.number(ids)
+    vocabulary, codes = column.finish()
+    return vocabulary, codes.take(numbers)
 
 
 def compacted(vocabulary: Vocabulary, codes: Codes) -> tuple[Vocabulary, Codes]:

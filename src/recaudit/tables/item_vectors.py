@@ -32,7 +32,8 @@ def read_item_vectors(table: Table, layout: Layout = USUAL) -> tuple[LabelledVec
         items, codes = encode_ids(frame[item], is_text=opened.is_text)
         opened.skip(NO_ITEM, codes < 0)
         require_rows(opened, len(items))
-        frame, codes = frame.filter(codes >= 0), codes[codes >= 0]
+        if (codes < 0).any():
+            frame, codes = frame.filter(codes >= 0), codes[codes >= 0]
         values = _values(frame.drop(item), items.labels.gather(codes))
         if len(broken := codes[~np.isfinite(values).all(axis=1)]):
             raise TableError(

@@ -15,6 +15,10 @@ class Layout:
     item_column: str | None = None
     time_column: str | None = None
     encoding: str | None = None
+    fingerprint: bool = True
+    """Whether to hash the table, for a report."""
+    time_order: bool = True
+    """Whether to read the times and positions of histories."""
 
 
 USUAL = Layout()

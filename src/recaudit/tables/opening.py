@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -19,6 +20,7 @@ from recaudit.tables import files, frames
 from recaudit.tables.columns import listed
 from recaudit.tables.formats import NOT_UTF8, Scan, scan_file
 from recaudit.tables.layout import Layout, Table, TableError
+from recaudit.tables.spool import Spool
 
 BATCH_ROWS = 1 << 19
 _DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, EOFError, zlib.error)
@@ -30,9 +32,10 @@ class Opened:
     frame: pl.LazyFrame
     is_text: bool
     has_header: bool
-    digest: Future[str]
+    digest: Future[str] | None
     rows: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
+    spool: Spool = field(default_factory=Spool)
 
     def __post_init__(self) -> None:
         self.schema = self.frame.collect_schema()
@@ -73,7 +76,7 @@ class Opened:
 
     def source(self) -> Source:
         skipped = {reason: count for reason, count in self.skipped.items() if count}
-        return Source(self.name, self.digest.result(), self.rows, skipped)
+        return Source(self.name, self.digest.result() if self.digest else "", self.rows, skipped)
 
 
 @contextmanager
@@ -88,12 +91,13 @@ def open_table(table: Table, layout: Layout, bare_column: str | None = None) -> 
             if path is None:
                 frame = frames.to_polars(table, bare_column)
                 name, scan = shown, Scan(frame.lazy())
-                digest = hasher.submit(frames.fingerprint, frame)
+                fingerprint = partial(frames.fingerprint, frame)
             else:
                 path = Path(os.path.expanduser(path))  # noqa: PTH111
                 parts = files.find_parts(path)
-                digest = hasher.submit(files.fingerprint, parts)
+                fingerprint = partial(files.fingerprint, parts)
                 name, scan = path.absolute().name, _scan_parts(path, parts, layout, cleanup)
+            digest = hasher.submit(fingerprint) if layout.fingerprint else None
             yield Opened(name, _flattened(scan.frame), scan.is_text, scan.has_header, digest)
     except (TableError, UnicodeDecodeError, OSError, *_DAMAGE) as error:
         raise InputError(f"{shown}: {_explained(error)}") from error

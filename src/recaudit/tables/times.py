@@ -10,6 +10,7 @@ import polars as pl
 from recaudit.data import Floats
 from recaudit.errors import InputError
 from recaudit.tables.layout import TableError, quoted
+from recaudit.tables.spool import Column, Spool
 from recaudit.tables.values import present, to_numbers
 
 _PLAIN_DATES = (
@@ -23,13 +24,14 @@ _CLOCKS = (
     *(" %H:%M:%S%.f%#z", "T%H:%M:%S%.f%#z", "T%H:%M%#z", " %H:%M:%S%.f UTC", " %H:%M:%S GMT"),
 )
 _COMPACT = ((19e6, 21e6, "%Y%m%d"), (19e12, 21e12, "%Y%m%d%H%M%S"))
+_DAY = 86_400
 _YEAR_1000 = -3.06e10
 _MEND = "write times as 2024-01-31 or as Unix seconds"
 
 
 @dataclass(frozen=True, eq=False)
 class Times:
-    order: Floats | None
+    order: Column | None
     """Values that sort as the times do; NaN where a row has none."""
     problem: str | None = None
     """Why ``order`` is absent, or is not Unix seconds."""
@@ -38,26 +40,30 @@ class Times:
 class TimeColumn:
     """Reads 01/02/2024 both ways, until a date such as 13/02/2024 rules one out."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._readings: dict[tuple[str, ...], list[Floats]] = {_DAY_FIRST: [], _MONTH_FIRST: []}
+    def __init__(self, name: str, spool: Spool) -> None:
+        self._name, self._spool = name, spool
+        self._readings: dict[tuple[str, ...], Column] = {_DAY_FIRST: [], _MONTH_FIRST: []}
         self._example: str | None = None
         self._unread: str | None = None
 
     def add(self, values: pl.Series) -> None:
         if not self._readings:
             return
-        if (seconds := _from_numbers(values)) is not None:
-            for batches in self._readings.values():
-                batches.append(seconds)
-            return
-        text = present(values) if not values.dtype.is_nested() else pl.Series(["a list"])
-        plain = _parsed(text, _PLAIN_DATES, np.full(len(text), np.nan))
-        if len(rest := _unparsed(text, plain)):
-            self._example = self._example or text[int(rest[0])]
+        if (plain := _from_numbers(values)) is None:
+            text = present(values) if not values.dtype.is_nested() else pl.Series(["a list"])
+            plain = _parsed(text, _PLAIN_DATES, np.full(len(text), np.nan))
+            if len(rest := _unparsed(text, plain)):
+                self._example = self._example or text[int(rest[0])]
+                self._add_both_ways(text, plain)
+                return
+        kept = self._spool.put(plain)
+        for batches in self._readings.values():
+            batches.append(kept)
+
+    def _add_both_ways(self, text: pl.Series, plain: Floats) -> None:
         for dates in list(self._readings):
-            seconds = _parsed(text, dates, plain.copy()) if len(rest) else plain
-            self._readings[dates].append(seconds)
+            seconds = _parsed(text, dates, plain.copy())
+            self._readings[dates].append(self._spool.put(seconds))
             if len(unread := _unparsed(text, seconds)):
                 self._unread = text[int(unread[0])]
                 del self._readings[dates]
@@ -66,24 +72,36 @@ class TimeColumn:
         where = f"in column {quoted(self._name)}" if self._name else "as given"
         if not self._readings:
             return Times(None, f"{quoted(self._unread)} {where} cannot be read as a time; {_MEND}")
-        readings = list(self._readings.values())[: 2 if self._example else 1]
-        self._readings.clear()
-        first, *others = [np.concatenate([np.empty(0), *batches]) for batches in readings]
-        if not others or np.array_equal(first, others[0], equal_nan=True):
+        first, *others = list(self._readings.values())[: 2 if self._example else 1]
+        if not others:
+            return Times(first)
+        one, other = np.hstack(
+            [_extremes(a.read(), b.read()) for a, b in zip(first, others[0], strict=True)]
+        )
+        if np.array_equal(one, other):
             return Times(first)
         problem = f"{quoted(self._example)} {where} could be day/month or month/day; {_MEND}"
-        agree = not (np.diff(others[0][np.argsort(first)]) < 0).any()
+        agree = not (np.diff(other[np.argsort(one)]) < 0).any()
         return Times(first if agree else None, problem)
+
+
+def _extremes(one: Floats, other: Floats) -> Floats:
+    """Both readings of each day's first and last time, which show whether their orders agree."""
+    times = pl.DataFrame({"one": one, "other": other}).cast(pl.Float64).drop_nans()
+    days = times.group_by(
+        (pl.col("one") // _DAY).alias("day"), (pl.col("other") // _DAY).alias("or day")
+    )
+    return pl.concat([days.min(), days.max()]).select("one", "other").to_numpy().T
 
 
 def parse_time(value: str | float | date) -> float:
     """One moment, spelled as in any table, in Unix seconds."""
-    column = TimeColumn("")
+    column = TimeColumn("", Spool())
     column.add(pl.Series([str(value)]))
     times = column.finish()
-    if times.order is None or times.problem or not np.isfinite(times.order[0]):
+    if times.order is None or times.problem or not np.isfinite(times.order[0].read()[0]):
         raise InputError(times.problem or f"{quoted(value)} is not a time; {_MEND}")
-    return float(times.order[0])
+    return float(times.order[0].read()[0])
 
 
 def _from_numbers(values: pl.Series) -> Floats | None:

@@ -1,12 +1,9 @@
 """Numbers and yes-or-no labels, however they are spelled."""
 
-from typing import Any
-
-import numpy as np
 import polars as pl
 
-from recaudit.data import Floats
 from recaudit.tables.layout import TableError, quoted
+from recaudit.tables.spool import Column, Spool
 
 FLAGS = {
     **dict.fromkeys(["1", "true", "t", "yes", "y", "member"], True),
@@ -92,25 +89,14 @@ def to_flags(values: pl.Series) -> pl.Series:
 
 
 class NumberColumn:
-    """Gathers numbers in 32 bits, unless ``exact`` and that would change one."""
+    """Gathers numbers: in 32 bits, unless they must be ``exact``."""
 
-    def __init__(self, *, exact: bool) -> None:
-        self._exact = exact
-        self._dtype: type[np.floating[Any]] = np.float32
-        self._bytes = bytearray()
+    def __init__(self, spool: Spool, *, exact: bool) -> None:
+        self._spool, self._exact = spool, exact
+        self.parts: Column = []
 
     def add(self, values: pl.Series) -> None:
-        numbers = (
-            values if values.dtype in (pl.Int32, pl.Int64) else to_numbers(values)
-        ).to_numpy()
-        with np.errstate(over="ignore"):
-            stored = numbers.astype(self._dtype)
-        if self._exact and ((stored != numbers) & ~np.isnan(stored)).any():
-            self._bytes = bytearray(self.finish().astype(np.float64).data)
-            self._dtype, self._exact = np.float64, False
-            stored = numbers.astype(np.float64)
-        self._bytes += stored.data
-
-    def finish(self) -> Floats:
-        numbers, self._bytes = np.frombuffer(self._bytes, self._dtype), bytearray()
-        return numbers
+        numbers = values if values.dtype in (pl.Int32, pl.Int64) else to_numbers(values)
+        if not self._exact:
+            numbers = numbers.cast(pl.Float32)
+        self.parts.append(self._spool.put(numbers.to_numpy()))
