@@ -29,6 +29,7 @@ _FOR_MODEL = {
     # Sparse data wants a low support and dense data a high one, so the list spans both.
     "icf": (
         "support:5",
+        "support:3+bounded:6+neighbours:10+mainstream",
         "support:3+bounded+neighbours:10+mainstream",
         "support:5+bounded+neighbours:10",
         "support:10+bounded+neighbours:10",
