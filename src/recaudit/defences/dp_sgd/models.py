@@ -172,4 +172,4 @@ def _cycle(histories: ItemLists) -> Codes:
 
 def _shares(counted: Flags) -> Floats:
     """For each target, the weight of each item in the user's vector."""
-    return (counted / np.sqrt(np.maximum(counted.sum(2, keepdims=True), 1))).astype(np.float32)
+    return np.asarray(counted / np.sqrt(np.maximum(counted.sum(2, keepdims=True), 1)), np.float32)

@@ -45,7 +45,7 @@ class PrivateNetwork(Network):
         return cast(dict[str, Tensor], of_each(weights, *map(self.tensor, examples)))
 
 
-class _Optimiser(DPOptimizer):
+class _Optimiser(DPOptimizer):  # type: ignore[misc]
     def add_noise(self) -> None:
         """Opacus would draw from PyTorch's generator, which on a CPU has a 32-bit seed."""
         for parameter in self.params:
