@@ -20,7 +20,7 @@ _MARKS: dict[Verdict, tuple[str, str, str]] = {
     "fail": (ORANGE, "s", "■"),
 }
 _TICKS = (0.0001, 0.001, 0.01, 0.1, 1)
-_CROWDED = (0.06, 0.075)
+_CROWDED = (0.05, 0.045)
 """Shares of the axes' width and height within which two labels would overlap."""
 
 
@@ -99,17 +99,16 @@ def _number(axes: "Axes", points: list[tuple[float, float]]) -> None:
     labels: dict[tuple[float, float], list[int]] = {}
     for number, (x, y) in enumerate(to_shares.transform(points), 1):
         near = (
-            at for at in labels if abs(at[0] - x) < _CROWDED[0] and abs(at[1] - y) < _CROWDED[1] / 2
+            at for at in labels if abs(at[0] - x) < _CROWDED[0] and abs(at[1] - y) < _CROWDED[1]
         )
         labels.setdefault(next(near, (x, y)), []).append(number)
     for at, numbers in labels.items():
-        side = 1 if at[0] < 0.3 else -1
         axes.annotate(
             ",".join(map(str, numbers)),
             at,
-            (4 * side, 4),
+            (0, 5),
             xycoords="axes fraction",
             textcoords="offset points",
-            horizontalalignment="left" if side > 0 else "right",
+            horizontalalignment="center",
             fontsize=9,
         )
