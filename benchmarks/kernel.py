@@ -73,7 +73,7 @@ def main():
     for n_items in CATALOGUES:
         rng = np.random.default_rng(0)
         values = rng.standard_normal((n_items, DIMENSIONS), np.float32)
-        rows = np.hstack(draw_lists(options.users, n_items, rng))
+        rows = np.hstack(list(draw_lists(options.users, n_items, rng)))
         lengths = np.tile([HISTORY, TOP_N], options.users)
         lists = ItemLists.from_lengths(lengths, rows.ravel(), n_items)
         expected = [values[lists[row]].mean(axis=0, dtype=float) for row in range(100)]
