@@ -34,7 +34,12 @@ def require_match(kind: str, one: Ids, other: Ids) -> None:
     """One side may be a small part of the other, but most of one side must be found."""
     if not len(one.vocabulary) or not len(other.vocabulary):
         return
-    (found, strays), (found_back, strays_back) = _compare(one, other), _compare(other, one)
+    found, strays = _compare(one, other)
+    if found == 1 and not len(strays):
+        return
+    found_back, strays_back = _compare(other, one)
+    if found_back == 1 and not len(strays_back):
+        return
     if max(found, found_back) < _ENOUGH:
         cause = f"mostly fail to match ({max(found, found_back):.0%} do)"
     else:
