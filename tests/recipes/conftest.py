@@ -17,7 +17,9 @@ def python_with():
         if variable in os.environ:
             return os.environ[variable]
         if not (python := ROOT / f".venv-{name}" / "bin" / "python").exists():
-            pytest.skip(f"run scripts/install-peers, or set {variable} to a Python that has {library}")
+            pytest.skip(
+                f"run scripts/install-peers, or set {variable} to a Python that has {library}"
+            )
         return python
 
     return find

@@ -1,4 +1,4 @@
-"""Each adapter gives the lists that its library gives. Those that need scripts/install-peers run there."""
+"""Each adapter gives the lists that its library gives, in the environment that has it."""
 
 import sys
 

@@ -37,7 +37,7 @@ def build_case(
     population = Population(
         Aligned(histories, audited, items),
         Aligned(served.lists, audited, items),
-        served.twins and Aligned(served.twins, audited, items),
+        None if served.twins is None else Aligned(served.twins, audited, items),
         Shown(options.top_n),
     )
     sampled = np.sort(np.random.default_rng(options.seed).permutation(len(audited))[:SAMPLE_USERS])

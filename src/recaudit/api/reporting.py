@@ -29,7 +29,7 @@ def build_report(
         fix = "Leave out --attacks to run all that the inputs allow."
         caveats.append(Finding(kind="caveat", code="attacks-limited", message=message, fix=fix))
     learned_from = "auxiliary" if case.knowledge.has_auxiliary else "histories"
-    settings = {
+    settings: dict[str, str | float | None] = {
         "seed": options.seed,
         "top_n": options.top_n or int(case.knowledge.sample.lists.lengths.max()),
         "dimensions": case.knowledge.vectors.dimensions,
@@ -42,8 +42,9 @@ def build_report(
     }
     if target is not None:
         settings |= {"target": type(target).__name__, "queries": options.queries}
+    noted = assessment.model_copy(update={"findings": [*assessment.findings, *caveats]})
     return Report(
-        **dict(assessment) | {"findings": [*assessment.findings, *caveats]},
+        **dict(noted),
         label=options.label or "Unnamed recommender",
         not_run=suite.not_run,
         counts=ledger.counts,

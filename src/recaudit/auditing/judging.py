@@ -46,7 +46,8 @@ def judge(
     trial: Trial, activity: Floats, examined: Codes, features: HistoryFeatures, criteria: Criteria
 ) -> Judgement:
     """``features`` describe the rows ``examined``, a sample of each group."""
-    control, rows = None, np.empty(0, np.int64)
+    control: Control | None = None
+    rows: Codes = np.empty(0, np.int64)
     if min(trial.groups.members, trial.groups.non_members) >= FEWEST_USERS:
         control, alike = run_control(
             features, trial.is_member[examined], criteria.fpr, criteria.seed
