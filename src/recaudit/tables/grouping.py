@@ -35,7 +35,7 @@ def sort_rows(lists: ItemLists, keys: Floats | None) -> None:
         np.subtract(numbers, bases, out=lists.items, casting="unsafe")
         return
     scores = np.empty(0, np.float32) if lists.scores is None else lists.scores
-    if len(keys) >= _WORTH_PLACING:
+    if len(keys) >= _WORTH_PLACING and np.count_nonzero(keys[1:] < keys[:-1]) >= len(lists):
         over_rows(_place_ranks, len(lists), lists.offsets, lists.items, keys, scores)
     over_rows(_sort_rows, len(lists), lists.offsets, lists.items, keys, scores)
 
