@@ -22,7 +22,9 @@ class Ids(NamedTuple):
     def widened(self, vocabulary: Vocabulary) -> "Ids":
         """With more ids, that have no rows."""
         weights = np.zeros(len(vocabulary), np.int64)
-        weights[vocabulary.codes(self.vocabulary.labels)] = 1 if self.weights is None else self.weights
+        weights[vocabulary.codes(self.vocabulary.labels)] = (
+            1 if self.weights is None else self.weights
+        )
         return Ids(self.source, vocabulary, weights)
 
 

@@ -4,14 +4,13 @@ import numpy as np
 
 from recaudit.data import Codes, ItemLists, Offsets
 from recaudit.kernels import kernel, over_rows
-from recaudit.recommenders.icf import transposed
 
 
 class CoCounts:
     """Counts on demand, because the whole item-by-item table can be far too large to hold."""
 
     def __init__(self, histories: ItemLists) -> None:
-        self._histories, self._users_of_items = histories, transposed(histories)
+        self._histories, self._users_of_items = histories, histories.transposed()
         self.of_items = self._users_of_items.lengths
 
     def of_pairs(self, firsts: Codes, seconds: ItemLists) -> Codes:

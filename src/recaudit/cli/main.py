@@ -1,5 +1,6 @@
 """The ``recaudit`` command: what each kind of ending prints, and its exit status."""
 
+import gc
 import os
 import sys
 
@@ -15,7 +16,12 @@ OTHER_FAILURE = 4
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Searching the imported libraries for cycles, as they load and at exit, is a third of a
+    # short run.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:

@@ -131,6 +131,11 @@ class ItemLists:
         with np.errstate(invalid="ignore"):
             return self.sums(values) / self.lengths
 
+    def transposed(self) -> ItemLists:
+        """For each item, the rows that have it."""
+        pairs = np.sort(self.items.astype(np.int64) << 32 | self.owners)
+        return self.from_lengths(self.item_counts(), pairs.astype(np.int32), len(self))
+
     def item_counts(self) -> Codes:
         return np.bincount(self.items, minlength=self.n_items)
 

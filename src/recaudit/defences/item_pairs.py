@@ -9,7 +9,7 @@ from recaudit.data import ItemLists, Recommender
 from recaudit.defences.design import Design
 from recaudit.defences.numbers import require_whole, require_within
 from recaudit.errors import InputError
-from recaudit.recommenders.icf import ItemCF, transposed
+from recaudit.recommenders.icf import ItemCF
 from recaudit.recommenders.selection import best_of_sums
 
 
@@ -30,7 +30,7 @@ class WeightedICF(ItemCF):
         scales = 1 / np.sqrt(np.maximum(np.bincount(histories.items, weights, n_items), 1))
         themselves = ItemLists.from_lengths(np.ones(n_items, np.int64), np.arange(n_items), n_items)
         self.similar = best_of_sums(
-            transposed(histories),
+            histories.transposed(),
             replace(histories, scores=weights),
             self.neighbours,
             excluded=themselves,

@@ -28,7 +28,7 @@ class ItemCF:
 
     def fit(self, histories: ItemLists, *, seed: int = 0) -> None:
         n_items = histories.n_items
-        users_of_items = transposed(histories)
+        users_of_items = histories.transposed()
         themselves = ItemLists.from_lengths(np.ones(n_items, np.int64), np.arange(n_items), n_items)
         scales = 1 / np.sqrt(np.maximum(users_of_items.lengths, 1))
         self.similar = best_of_sums(
@@ -59,9 +59,3 @@ class ItemCF:
         self.similar = ItemLists.from_lengths(
             lengths, weights["items"], len(lengths), weights["similarities"]
         )
-
-
-def transposed(histories: ItemLists) -> ItemLists:
-    """For each item, the rows that have it."""
-    columns = histories.matrix().tocsc()
-    return ItemLists.from_lengths(np.diff(columns.indptr), columns.indices, len(histories))

@@ -7,7 +7,8 @@ popularity sets the cold-start list, which is made of hits, far from any one use
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from recaudit.data import Floats, ItemLists
+from recaudit.data import Codes, Floats, ItemLists, ItemVectors
+from recaudit.vectors.centroid import centroids
 
 _OVERSAMPLING = 10
 _PASSES = 3
@@ -17,16 +18,25 @@ _POPULARITY_POWER = 0.75
 
 def svd_factors(histories: ItemLists, dimensions: int, rng: np.random.Generator) -> Floats:
     popularity = histories.item_counts().astype(np.float32)
-    matrix = histories.matrix()
-    matrix.data /= np.sqrt(histories.lengths[histories.owners] * popularity[histories.items])
+    holders = histories.transposed()
     # BLAS sums in an order that depends on its thread count.
     with threadpool_limits(1, "blas"):
         items = rng.standard_normal((histories.n_items, dimensions + _OVERSAMPLING), np.float32)
         for _ in range(_PASSES):
-            items = matrix.T @ _rotated(matrix @ items, power=0)
+            users = _rotated(_product(histories, items, popularity), power=0)
+            items = _product(holders, users, histories.lengths)
         factors = _rotated(items, _SINGULAR_VALUE_POWER)[:, :dimensions]
     factors *= popularity[:, None] ** _POPULARITY_POWER
     return np.pad(factors, ((0, 0), (0, dimensions - factors.shape[1])))
+
+
+def _product(rows: ItemLists, block: Floats, column_sums: Floats | Codes) -> Floats:
+    """The normalised matrix times the block, which is a scaled centroid of scaled vectors."""
+    scaled = block / np.sqrt(np.maximum(column_sums, 1), dtype=np.float32)[:, None]
+    product = centroids(rows, ItemVectors(scaled, np.ones(len(block), np.bool_)))
+    product[rows.lengths == 0] = 0
+    product *= np.sqrt(rows.lengths, dtype=np.float32)[:, None]
+    return product
 
 
 def _rotated(block: Floats, power: float) -> Floats:
