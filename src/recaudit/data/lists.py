@@ -97,6 +97,12 @@ class ItemLists:
     def head(self, n: int) -> ItemLists:
         return self if self.lengths.max(initial=0) <= n else self.keep(self.positions < n)
 
+    def followed_by(self, other: ItemLists) -> ItemLists:
+        """Each row continued with the same row of ``other``, without scores."""
+        turns = np.arange(2 * len(self)).reshape(2, -1).T.ravel()
+        items = self.concat([replace(self, scores=None), other]).take(turns).items
+        return self.from_lengths(self.lengths + other.lengths, items, self.n_items)
+
     def distinct(self) -> ItemLists:
         """Each row with only the first appearance of each item."""
         is_first = np.empty(len(self.items), np.bool_)

@@ -35,6 +35,13 @@ class Queries:
     def __len__(self) -> int:
         return len(self.user_ids)
 
+    def coded_by(self, catalogue: Vocabulary) -> Self:
+        """The same queries in another vocabulary, without the items that it lacks."""
+        if self.items is catalogue:
+            return self
+        histories = self.histories.recode(catalogue.codes(self.items.labels), len(catalogue))
+        return replace(self, histories=histories, items=catalogue)
+
     def take(self, rows: Codes) -> Self:
         return replace(
             self,

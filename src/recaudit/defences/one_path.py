@@ -54,9 +54,7 @@ class Ranker:
         blank = ItemLists.from_lengths(wanted, np.zeros(wanted.sum(), np.int32), lists.n_items)
         filler = ItemLists.from_lengths(wanted, self.filler[blank.positions], lists.n_items)
         filler = without_seen(without_seen(filler, histories), lists)
-        turns = np.arange(2 * len(lists)).reshape(2, -1).T.ravel()
-        items = ItemLists.concat([lists, filler]).take(turns).items
-        return ItemLists.from_lengths(lists.lengths + filler.lengths, items, lists.n_items).head(n)
+        return lists.followed_by(filler).head(n)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +69,6 @@ class OnePathService:
         return True
 
     def answer(self, queries: Queries, n: int) -> Answers:
-        histories = queries.histories
-        if queries.items is not self.catalogue:
-            codes = self.catalogue.codes(queries.items.labels)
-            histories = histories.recode(codes, len(self.catalogue))
+        histories = queries.coded_by(self.catalogue).histories
         lists = self.ranker.lists(histories.distinct(), n)
         return Answers(lists, self.catalogue, np.full(len(queries), Outcome.ANSWERED, np.int8))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -34,7 +34,7 @@ class Audience:
 
     def topped_up(self, lists: ItemLists, n: int) -> ItemLists:
         """Short lists continued with popular items."""
-        return _joined(lists, self.popular(len(lists), n)).distinct().head(n)
+        return lists.followed_by(self.popular(len(lists), n)).distinct().head(n)
 
 
 def _popular(audience: Audience) -> Policy:
@@ -188,10 +188,3 @@ def _long(attributes: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
 def _ragged(column: pl.Series, n_items: int) -> ItemLists:
     codes = column.explode().drop_nulls().to_numpy()
     return ItemLists.from_lengths(column.list.len().to_numpy(), codes, n_items)
-
-
-def _joined(first: ItemLists, second: ItemLists) -> ItemLists:
-    """Each row of ``first`` followed by the same row of ``second``, without scores."""
-    turns = np.arange(2 * len(first)).reshape(2, -1).T.ravel()
-    items = ItemLists.concat([replace(first, scores=None), second]).take(turns).items
-    return ItemLists.from_lengths(first.lengths + second.lengths, items, first.n_items)

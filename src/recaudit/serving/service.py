@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -41,11 +41,7 @@ class Service:
 
     def answer(self, queries: Queries, n: int) -> Answers:
         catalogue = self.members.items
-        if queries.items is not catalogue:
-            codes = catalogue.codes(queries.items.labels)
-            queries = replace(
-                queries, histories=queries.histories.recode(codes, len(catalogue)), items=catalogue
-            )
+        queries = queries.coded_by(catalogue)
         submitted = queries.histories.distinct()
         accounts = self.members.users.codes(queries.user_ids)
         if self.forgotten is not None:
