@@ -1,6 +1,6 @@
 """The centroid kernel beside SciPy's sparse product and torch.embedding_bag.
 
-    python benchmarks/kernel.py [--users 50000] [--repeats 5]
+    python benchmarks/kernel.py [--users 50000] [--repeats 10]
 
 All three get the same lists, already in their own format, and the same number of threads.
 """
@@ -18,10 +18,13 @@ from recaudit.data import ItemLists, ItemVectors
 from recaudit.kernels import thread_count
 from recaudit.vectors import centroids
 
+PAUSE = 0.05
+"""Seconds between turns: PyTorch's threads spin for a while after theirs."""
+
 
 def with_recaudit(lists, values, threads):
     numba.config.NUMBA_NUM_THREADS = threads
-    vectors = ItemVectors(values, np.ones(len(values), bool))
+    vectors = ItemVectors.of(values)
     return lambda: [centroids(lists, vectors)]
 
 
@@ -47,20 +50,23 @@ def with_torch(lists, values, threads):
     return lambda: [bag(items, table, starts.int(), mode="sum").div_(lengths).numpy()]
 
 
-def fastest(run, expected, repeats, clock):
-    np.testing.assert_allclose(np.concatenate(run())[: len(expected)], expected, atol=1e-5)
-    seconds = []
-    for _ in range(repeats):
+def fastest(runs, expected, repeats, clock):
+    """Each one's best time. They take turns, so that a slow spell of the machine hits them all."""
+    for run in runs:
+        np.testing.assert_allclose(np.concatenate(run())[: len(expected)], expected, atol=1e-5)
+    seconds = np.empty((repeats, len(runs)))
+    for repeat, place in np.ndindex(seconds.shape):
+        time.sleep(PAUSE)
         started = clock()
-        run()
-        seconds.append(clock() - started)
-    return min(seconds)
+        runs[place]()
+        seconds[repeat, place] = clock() - started
+    return seconds.min(axis=0)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--users", type=int, default=50_000)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--cpu-time", action="store_true", help="instead of wall-clock time")
     options = parser.parse_args()
     clock = time.process_time if options.cpu_time else time.perf_counter
@@ -78,11 +84,8 @@ def main():
         lists = ItemLists.from_lengths(lengths, rows.ravel(), n_items)
         expected = [values[lists[row]].mean(axis=0, dtype=float) for row in range(100)]
         for threads in thread_counts:
-            ours, *peers = (
-                options.users
-                / fastest(prepare(lists, values, threads), expected, options.repeats, clock)
-                for prepare in (with_recaudit, with_scipy, with_torch)
-            )
+            runs = [way(lists, values, threads) for way in (with_recaudit, with_scipy, with_torch)]
+            ours, *peers = options.users / fastest(runs, expected, options.repeats, clock)
             cells = [f"{n_items:,}", threads, *(f"{rate / 1000:,.0f}" for rate in (ours, *peers))]
             print("|", *(f"{cell} |" for cell in [*cells, *(f"{ours / p:.1f}" for p in peers)]))
 

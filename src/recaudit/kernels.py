@@ -10,7 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
-import numba
+import numba.extending
+from llvmlite import ir
+from numba.core import cgutils
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys  # type: ignore[attr-defined]
 
@@ -40,6 +42,30 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's, with the type that it has inside a kernel."""
+    return cast(Callable[..., Any], numba.extending.intrinsic(typer))
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Start fetching ``array[place]`` from memory."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        values = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        emit_prefetch(builder, builder.gep(values, [arguments[1]]))
+
+    return numba.types.void(array, numba.types.intp), generate
+
+
+def emit_prefetch(builder: Any, address: Any) -> None:
+    flag = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for_reading_soon = flag(0), flag(3), flag(1)
+    builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), *for_reading_soon])
+
+
 def thread_count() -> int:
     """The cores this process may use, or ``NUMBA_NUM_THREADS``; one inside ``in_threads``."""
     if hasattr(_this_thread, "is_worker"):
@@ -55,6 +81,10 @@ def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[R
         return
     with ThreadPoolExecutor(threads, initializer=_become_worker) as pool:
         yield from pool.map(work, jobs)
+
+
+def side_by_side(*jobs: Callable[[], Result]) -> list[Result]:
+    return list(in_threads(lambda job: job(), jobs))
 
 
 def over_rows(compiled: Callable[..., None], rows: int, *arguments: object) -> None:

@@ -70,7 +70,7 @@ def test_one_seed_gives_one_score_in_any_batch(attack, knowledge):
 
 @both_attacks
 def test_the_unit_of_the_item_vectors_does_not_matter(attack, knowledge):
-    larger = ItemVectors(knowledge.vectors.values * 1024, knowledge.vectors.known)
+    larger = ItemVectors.of(knowledge.vectors.values * 1024)
     scores = attack(replace(knowledge, vectors=larger)).score(knowledge.sample)
     assert scores == pytest.approx(attack(knowledge).score(knowledge.sample), abs=1e-4)
 

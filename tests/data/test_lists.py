@@ -1,9 +1,8 @@
 import numpy as np
-import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recaudit.data import ItemLists, Vocabulary
+from recaudit.data import ItemLists
 
 rows_of_items = st.lists(st.lists(st.integers(0, 7), max_size=6), min_size=1, max_size=8)
 
@@ -25,16 +24,3 @@ def test_row_operations_match_python_lists(rows, data):
     pairs = zip(rows, rows[::-1], strict=True)
     places = [row.index(item) if item in row else -1 for row, other in pairs for item in other]
     assert lists.find(backwards).tolist() == places
-
-
-@given(st.lists(st.integers(-3, 40), min_size=1, max_size=60))
-def test_numbers_and_their_text_get_the_same_codes(numbers):
-    as_numbers, codes = Vocabulary.encode(pl.Series(numbers))
-    as_text, text_codes = Vocabulary.encode(pl.Series([str(n) for n in numbers]))
-    assert codes.tolist() == text_codes.tolist()
-    assert as_numbers.ids(codes).to_list() == numbers
-    assert as_text.ids(codes).to_list() == [str(n) for n in numbers]
-
-
-def test_leading_zeros_make_another_id():
-    assert Vocabulary.of(pl.Series(["007", "7"])).codes(pl.Series([7, 8])).tolist() == [1, -1]

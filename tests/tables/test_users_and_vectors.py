@@ -67,7 +67,8 @@ def test_native_attributes(native, users, data_dir):
 def test_vectors(table, file):
     vectors = read_item_vectors(file(table) if isinstance(table, str) else table)[0]
     assert vectors.items.labels.to_list() == ["10", "9"]
-    assert (vectors.values.tolist(), vectors.values.dtype) == (VECTORS, np.float32)
+    values = vectors.coded_by(vectors.items).values
+    assert (values.tolist(), values.dtype) == (VECTORS, np.float32)
 
 
 @pytest.mark.parametrize(

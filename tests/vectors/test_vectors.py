@@ -12,7 +12,7 @@ from recaudit.vectors import centroids, fit_vectors, svd
 @given(st.lists(st.sets(st.integers(0, 29)), min_size=1, max_size=9), st.integers(1, 31))
 def test_centroids_are_means_over_the_items_that_have_vectors(rows, dimensions):
     values = np.random.default_rng(0).normal(size=(20, dimensions))
-    vectors = ItemVectors.placed(values, np.arange(20), 30)
+    vectors = ItemVectors.placed([values], np.arange(20), 30)
     found = centroids(ItemLists.from_rows([np.array(list(r), int) for r in rows], 30), vectors)
     for row, centroid in zip(rows, found, strict=True):
         known = [item for item in row if item < 20]
@@ -58,7 +58,7 @@ def test_results_do_not_depend_on_the_thread_count(monkeypatch):
 @pytest.mark.parametrize("dimensions", [15, 16, 300])
 def test_long_rows_match_float64_at_any_width(dimensions):
     rng = np.random.default_rng(0)
-    vectors = ItemVectors.placed(rng.normal(size=(3000, dimensions)), np.arange(3000), 3000)
+    vectors = ItemVectors.of(rng.normal(size=(3000, dimensions)))
     rows = [rng.permutation(3000)[:length] for length in (2500, 1, 40)]
     expected = [vectors.values[row].mean(axis=0, dtype=float) for row in rows]
     found = centroids(ItemLists.from_rows(rows, 3000), vectors)

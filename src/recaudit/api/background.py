@@ -36,8 +36,12 @@ def read_background(
     item_vectors: Any,
     options: Options,
     ledger: Ledger,
+    only_vectors: bool = False,
 ) -> Background:
-    """``listed`` holds the users' lists first, then any other lists that name items."""
+    """``listed`` holds the users' lists first, then any other lists that name items.
+
+    With ``only_vectors``, no histories are sampled unless the vectors need them.
+    """
     own, others, given = items_of(ledger.name("histories"), histories), None, None
     items = histories.items
     if auxiliary is not None:
@@ -57,7 +61,9 @@ def read_background(
             others, Aligned(histories, audited, items), options.seed, ledger
         )
     has_auxiliary = learned_from is not None
-    if learned_from is None:
+    if only_vectors and given is not None:
+        learned_from = ItemLists.empty(0, len(items))
+    elif learned_from is None:
         # The audited users come first: attacks that allow for their presence count on it.
         is_spare = audited.codes(histories.users.labels) < 0
         learned_from = _sample(histories, items, is_spare, len(is_spare), options.seed, ledger)
@@ -65,7 +71,7 @@ def read_background(
         with progress.task("Fitting item vectors", None):
             vectors = fit_vectors(learned_from, dimensions=options.dimensions, seed=options.seed)
     else:
-        vectors = ItemVectors.placed(given.values, items.codes(given.items.labels), len(items))
+        vectors = given.coded_by(items)
     ledger.count("items without a vector, skipped in centroids", np.sum(~vectors.known))
     return Background(items, learned_from, has_auxiliary, vectors)
 

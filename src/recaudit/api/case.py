@@ -31,6 +31,7 @@ def build_case(
     ledger: Ledger,
     *,
     fallback: bool = False,
+    sample_users: int = SAMPLE_USERS,
 ) -> Case:
     """With ``fallback``, some users have no row, and are known to have got the cold-start list."""
     items = background.items
@@ -40,7 +41,7 @@ def build_case(
         None if served.twins is None else Aligned(served.twins, audited, items),
         Shown(options.top_n),
     )
-    sampled = np.sort(np.random.default_rng(options.seed).permutation(len(audited))[:SAMPLE_USERS])
+    sampled = np.sort(np.random.default_rng(options.seed).permutation(len(audited))[:sample_users])
     sample = population.evidence(sampled)
     if served.cold_start is not None:
         cold_start = served.cold_start.aligned(served.cold_start.users, items)

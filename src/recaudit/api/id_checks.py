@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from recaudit.data import Codes, UserLists, Vocabulary
+from recaudit.data import Codes, Flags, UserLists, Vocabulary
 from recaudit.errors import InputError
 
 _ENOUGH = 0.5
@@ -36,12 +36,10 @@ def require_match(kind: str, one: Ids, other: Ids) -> None:
     """One side may be a small part of the other, but most of one side must be found."""
     if not len(one.vocabulary) or not len(other.vocabulary):
         return
-    found, strays = _compare(one, other)
-    if found == 1 and not len(strays):
+    is_there, is_here = one.vocabulary.shared(other.vocabulary)
+    if is_there.all() or is_here.all():
         return
-    found_back, strays_back = _compare(other, one)
-    if found_back == 1 and not len(strays_back):
-        return
+    (found, strays), (found_back, strays_back) = _compare(one, is_there), _compare(other, is_here)
     if max(found, found_back) < _ENOUGH:
         cause = f"mostly fail to match ({max(found, found_back):.0%} do)"
     else:
@@ -57,9 +55,8 @@ def require_match(kind: str, one: Ids, other: Ids) -> None:
     )
 
 
-def _compare(one: Ids, other: Ids) -> tuple[float, pl.Series]:
-    """The share of ``one`` that ``other`` has, and the ids that it lacks."""
-    found = other.vocabulary.codes(one.vocabulary.labels) >= 0
+def _compare(one: Ids, found: Flags) -> tuple[float, pl.Series]:
+    """The share of ``one`` that was found, and the other ids."""
     weights = np.ones(len(found)) if one.weights is None else one.weights
     return float(weights[found].sum() / max(weights.sum(), 1)), one.vocabulary.labels.filter(~found)
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from recaudit import progress, tables
 from recaudit.api.background import read_background
-from recaudit.api.case import Case, build_case
+from recaudit.api.case import SAMPLE_USERS, Case, build_case
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import Options, PathName
 from recaudit.api.reading import read_histories
@@ -60,8 +60,13 @@ def infer(
         item_vectors=item_vectors,
         options=settings,
         ledger=ledger,
+        only_vectors=True,
     )
-    case = build_case(users, users.users, served, background, settings, ledger)
+    # The attack learns nothing from a sample, but an estimate of the cold-start list does.
+    sampled = SAMPLE_USERS if served.cold_start is None else 0
+    case = build_case(
+        users, users.users, served, background, settings, ledger, sample_users=sampled
+    )
     frame = _score(case, served, ledger)
     if out is not None:
         tables.write_table(frame, out)

@@ -56,8 +56,9 @@ class Served:
         if cold_start is None:
             return self
         accounts = ledger.read("cold-start", tables.read_cold_start, cold_start)
-        known = Ids(ledger.name("histories"), histories.items.union(self.lists.items))
-        require_match("item", items_of(ledger.name("cold-start"), accounts), known)
+        if (histories.items.codes(accounts.items.labels) < 0).any():
+            known = Ids(ledger.name("histories"), histories.items.union(self.lists.items))
+            require_match("item", items_of(ledger.name("cold-start"), accounts), known)
         return replace(self, cold_start=accounts)
 
 

@@ -24,7 +24,9 @@ class ShadowFree:
         """From each list's centroid: ``alpha1`` to the cold start, ``alpha2`` to the history."""
         listed = centroids(evidence.lists, self._vectors)
         history = centroids(evidence.histories, self._vectors)
-        return _norms(self._cold_start - listed), _norms(history - listed)
+        history -= listed
+        listed -= self._cold_start
+        return _norms(listed), _norms(history)
 
     def score(self, evidence: Evidence) -> Floats:
         alpha1, alpha2 = self.distances(evidence)

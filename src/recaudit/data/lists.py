@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from recaudit.data.arrays import Codes, Flags, Floats, Offsets
+from recaudit.data.numbering import look_up
 from recaudit.kernels import kernel, over_rows
 
 if TYPE_CHECKING:
@@ -106,7 +107,12 @@ class ItemLists:
     def distinct(self) -> ItemLists:
         """Each row with only the first appearance of each item."""
         is_first = np.empty(len(self.items), np.bool_)
-        over_rows(_firsts, len(self), self.offsets, self.items, self.n_items, is_first)
+
+        def mark(start: int, stop: int) -> None:
+            last_seen = np.zeros(self.n_items, np.int32)
+            _firsts(start, stop, self.offsets, self.items, last_seen, is_first)
+
+        over_rows(mark, len(self))
         return self.keep(is_first)
 
     def sorted_by(self, keys: Codes | Floats) -> ItemLists:
@@ -115,7 +121,7 @@ class ItemLists:
 
     def recode(self, codes: Codes, n_items: int) -> ItemLists:
         """The same lists in another catalogue; items whose new code is -1 are left out."""
-        items = codes.astype(np.int32, copy=False).take(self.items)
+        items = look_up(codes, self.items)
         return replace(self, items=items, n_items=n_items).keep(items >= 0)
 
     def find(self, other: ItemLists) -> Codes:
@@ -166,13 +172,12 @@ class ItemLists:
 
 @kernel
 def _firsts(
-    start: int, stop: int, offsets: Offsets, items: Codes, n_items: int, is_first: Flags
+    start: int, stop: int, offsets: Offsets, items: Codes, last_seen: Codes, is_first: Flags
 ) -> None:
-    last_seen = np.zeros(n_items, np.int32)
     for row in range(start, stop):
-        for entry in range(offsets[row], offsets[row + 1]):
-            is_first[entry] = last_seen[items[entry]] != row + 1
-            last_seen[items[entry]] = row + 1
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            item = np.uint32(items[entry])
+            is_first[entry], last_seen[item] = last_seen[item] != row + 1, row + 1
 
 
 @kernel

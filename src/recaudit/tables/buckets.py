@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recaudit.data import Codes, ItemLists, Offsets
+from recaudit.data.numbering import look_up
 from recaudit.kernels import in_threads
 from recaudit.tables.entries import NO_ITEM, NO_USER, Entries
 from recaudit.tables.grouping import Grouping
@@ -46,9 +47,11 @@ class Buckets:
         self._table, self._entries, self._columns = table, entries, columns
         n_users = len(entries.users.vocabulary)
         total = sum(int(lengths.read().sum()) for lengths in entries.lengths)
-        aim = int(np.clip(total // _USUAL_COUNT, *_ENTRIES))
+        # Each bucket also costs a pass over the catalogue.
+        aim = int(np.clip(max(total // _USUAL_COUNT, len(entries.items.codes)), *_ENTRIES))
         self._width = max(1, min(n_users, n_users * aim // max(total, 1)))
         self._count = -(-n_users // self._width)
+        self._bucket_of = entries.users.codes // self._width + 1
         edges = np.array(list(in_threads(self._sort_batch, range(len(entries.lengths)))), np.int64)
         self._run_edges, self._entry_edges = edges.reshape(-1, 2, self._count + 1).swapaxes(0, 1)
         row_edges = self._run_edges if entries.is_listed else self._entry_edges
@@ -81,9 +84,9 @@ class Buckets:
     def _sort_batch(self, batch: int) -> tuple[Offsets, Offsets]:
         """Where each bucket's runs and entries begin. Those without a user come before all."""
         users, lengths = self._entries.users, self._entries.lengths
-        buckets = users.codes.take(users.numbers[batch].read()) // self._width + 1
-        of_runs = Grouping(buckets, np.ones_like(buckets), self._count + 1)
+        buckets = look_up(self._bucket_of, users.numbers[batch].read())
         of_entries = Grouping(buckets, lengths[batch].read(), self._count + 1)
+        of_runs = of_entries if of_entries.all_single else Grouping(buckets, None, self._count + 1)
         for grouping, columns in (
             (of_runs, [users.numbers, lengths]),
             (of_entries, [self._entries.items.numbers, *self._columns.values()]),
@@ -102,10 +105,11 @@ class Buckets:
             batches = np.flatnonzero(np.less(starts, stops)).tolist() or [0]
             return np.concatenate([column[n].read(starts[n], stops[n]) for n in batches])
 
-        owners = entries.users.codes.take(slices(entries.users.numbers, self._run_edges)) - first
+        owners = look_up(entries.users.codes, slices(entries.users.numbers, self._run_edges))
+        owners -= first
         grouping = Grouping(owners, slices(entries.lengths, self._run_edges), len(users))
         numbers = grouping.arrange(slices(entries.items.numbers, self._entry_edges))
-        items = entries.items.codes.take(numbers)
+        items = look_up(entries.items.codes, numbers)
         columns = {
             name: grouping.arrange(slices(column, self._entry_edges))
             for name, column in self._columns.items()
@@ -114,7 +118,8 @@ class Buckets:
         if items.min(initial=0) < 0:
             lists = read.keep(items >= 0)
             columns = {name: values[items >= 0] for name, values in columns.items()}
-        runs, is_empty = np.bincount(owners, minlength=len(users)), lists.lengths == 0
+        runs = read.lengths if grouping.all_single else np.bincount(owners, minlength=len(users))
+        is_empty = lists.lengths == 0
         blank_rows = runs * is_empty if entries.is_listed else read.lengths - lists.lengths
         if keep_empty:
             # A user's only, empty row is their empty list, which is evidence rather than waste.

@@ -6,11 +6,14 @@ lists, each row is a run.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from recaudit.data import Codes, Vocabulary
+from recaudit.kernels import side_by_side
+from recaudit.tables.grouping import runs_of
 from recaudit.tables.ids import IdColumn, compacted
 from recaudit.tables.layout import TableError, quoted
 from recaudit.tables.opening import Opened
@@ -62,7 +65,8 @@ def read_entries(
         wanted["score"] = shape.scores
     query = table.body(user or shape.name, shape.name).select(**wanted)
     run_users, run_lengths, item_numbers, failed = [], [], [], [np.empty(0, np.int32)]
-    for batch in table.batches(query, shape.is_listed):
+
+    def note_users(batch: pl.DataFrame) -> None:
         if user is None:
             places = np.arange(table.rows - batch.height, table.rows)
             numbers = users.number(pl.Series(places * shape.is_listed))
@@ -71,19 +75,26 @@ def read_entries(
         if failure:
             flags = to_flags(batch["failure"].rename(failure)).fill_null(False)
             failed.append(numbers[flags.to_numpy()])
-        for name, sink in sinks.items():
-            sink(batch[f"sink {name}"].rename(name))
         if shape.is_listed:
-            sizes = batch["item"].list.len().fill_null(0)
-            lengths, listed = sizes.to_numpy(), _flat(batch["item"])
-            if listed_scores and "score" in batch.columns:
-                listed_scores(_flat(_matching(batch["score"], sizes, shape.name)))
+            lengths = _sizes(batch["item"]).to_numpy()
         else:
-            (numbers, lengths), listed = _runs(numbers), batch["item"]
+            numbers, lengths = runs_of(numbers)
         run_users.append(table.spool.put(numbers))
         run_lengths.append(table.spool.put(lengths))
+
+    def note_items(batch: pl.DataFrame) -> None:
+        for name, sink in sinks.items():
+            sink(batch[f"sink {name}"].rename(name))
+        if listed_scores and "score" in batch.columns:
+            listed_scores(_flat(_matching(batch["score"], _sizes(batch["item"]), shape.name)))
+        listed = _flat(batch["item"]) if shape.is_listed else batch["item"]
         item_numbers.append(table.spool.put(items.number(listed)))
-    user_ids, item_ids = Ids(*users.finish(), run_users), Ids(*items.finish(), item_numbers)
+
+    for batch in table.batches(query, shape.is_listed):
+        side_by_side(partial(note_users, batch), partial(note_items, batch))
+    user_ids, item_ids = side_by_side(
+        lambda: Ids(*users.finish(), run_users), lambda: Ids(*items.finish(), item_numbers)
+    )
     if user_ids.codes.min(initial=0) < 0:
         _drop_items_of_nobody(user_ids, run_lengths, item_ids)
     flagged = user_ids.codes[np.concatenate(failed)]
@@ -91,11 +102,8 @@ def read_entries(
     return Entries(user_ids, run_lengths, item_ids, shape.is_listed, failed_users)
 
 
-def _runs(numbers: Codes) -> tuple[Codes, Codes]:
-    is_edge = np.ones(len(numbers) + 1, np.bool_)
-    np.not_equal(numbers[1:], numbers[:-1], out=is_edge[1:-1])
-    edges = np.flatnonzero(is_edge)
-    return numbers.take(edges[:-1]), np.diff(edges)
+def _sizes(lists: pl.Series) -> pl.Series:
+    return lists.list.len().fill_null(0)
 
 
 def _flat(lists: pl.Series) -> pl.Series:
@@ -103,7 +111,7 @@ def _flat(lists: pl.Series) -> pl.Series:
 
 
 def _matching(scores: pl.Series, sizes: pl.Series, name: str) -> pl.Series:
-    if not scores.list.len().fill_null(0).equals(sizes):
+    if not _sizes(scores).equals(sizes):
         raise TableError(
             f"the lists in column {quoted(name)} and their scores differ in length; "
             "correct the scores or leave that column out"

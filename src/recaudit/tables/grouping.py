@@ -1,115 +1,68 @@
-"""Putting entries in order: by group, and within each row."""
+"""Runs of neighbouring entries, and bringing together the runs of each group."""
 
 import numpy as np
 
-from recaudit.data import Codes, Floats, ItemLists, Offsets
-from recaudit.kernels import kernel, over_rows
+from recaudit.data import Codes, Offsets
+from recaudit.kernels import kernel
 
-_WORTH_PLACING = 1 << 17
-"""With fewer entries, compiling another kernel costs more than it saves."""
+_ALL_SINGLE = np.empty(0, np.int32)
+
+
+def runs_of(numbers: Codes) -> tuple[Codes, Codes]:
+    """Each run's number and length. Where runs are too short to help, each entry is one."""
+    is_edge = np.ones(len(numbers) + 1, np.bool_)
+    np.not_equal(numbers[1:], numbers[:-1], out=is_edge[1:-1])
+    if 2 * np.count_nonzero(is_edge) > len(numbers):
+        return numbers, np.ones(len(numbers), np.uint8)
+    edges = np.flatnonzero(is_edge)
+    return numbers.take(edges[:-1]), np.diff(edges)
 
 
 class Grouping:
     """Brings together the runs of each group, which keep their order."""
 
-    def __init__(self, groups: Codes, lengths: Codes, n_groups: int) -> None:
+    def __init__(self, groups: Codes, lengths: Codes | None, n_groups: int) -> None:
+        """Without ``lengths``, each run is one entry."""
+        self.all_single = lengths is None or bool((lengths == 1).all())
+        self._lengths = _ALL_SINGLE if self.all_single else np.require(lengths, np.int32, "W")
         self.offsets = np.zeros(n_groups + 1, np.int64)
-        groups, lengths = (np.require(runs, np.int32, "W") for runs in (groups, lengths))
-        self._order = np.empty(lengths.sum(), np.intp)
-        self.in_order = _group(groups, lengths, self.offsets[1:], self._order)
+        self._places = np.empty(len(groups), np.uint32)
+        self.in_order = bool((groups[:-1] <= groups[1:]).all())
+        _place(np.require(groups, np.int32, "W"), self._lengths, self.offsets[1:], self._places)
 
     def arrange(self, values: np.ndarray) -> np.ndarray:
-        return values if self.in_order else values.take(self._order)
-
-
-def sort_rows(lists: ItemLists, keys: Floats | None) -> None:
-    """Sort each row in place by key, then by item. With keys, scores move with their items."""
-    if keys is None:
-        # One sort of plain numbers, which NumPy does with vector instructions.
-        kind = np.min_scalar_type(max(len(lists) * lists.n_items, 1 << 16))
-        bases = np.repeat(
-            np.arange(len(lists), dtype=kind) * kind.type(lists.n_items), lists.lengths
-        )
-        numbers = bases + lists.items.view(np.uint32)
-        numbers.sort()
-        np.subtract(numbers, bases, out=lists.items, casting="unsafe")
-        return
-    scores = np.empty(0, np.float32) if lists.scores is None else lists.scores
-    if len(keys) >= _WORTH_PLACING and np.count_nonzero(keys[1:] < keys[:-1]) >= len(lists):
-        over_rows(_place_ranks, len(lists), lists.offsets, lists.items, keys, scores)
-    over_rows(_sort_rows, len(lists), lists.offsets, lists.items, keys, scores)
+        if self.in_order:
+            return values
+        # By size alone, so that the kernel is compiled for few types.
+        bits = values.view(f"u{values.itemsize}")
+        bits.flags.writeable = False
+        moved = np.empty_like(bits)
+        _move(bits, self._lengths, self._places, moved)
+        return moved.view(values.dtype)
 
 
 @kernel
-def _group(groups: Codes, lengths: Codes, ends: Offsets, order: Offsets) -> bool:
-    """A counting sort. Returns whether there was nothing to move, and then ``order`` is unset."""
-    in_order = True
+def _place(groups: Codes, lengths: Codes, ends: Offsets, places: Codes) -> None:
+    """A counting sort: where each group ends, and where each run goes."""
     for run in range(len(groups)):
-        ends[groups[run]] += lengths[run]
-        in_order &= groups[run] >= groups[max(run - 1, 0)]
+        ends[np.uint32(groups[run])] += lengths[run] if len(lengths) else 1
     entry = 0
     for group in range(len(ends)):
-        size = ends[group]
-        ends[group] = entry + size * in_order
-        entry += size
+        ends[group], entry = entry, entry + ends[group]
+    for run in range(len(groups)):
+        owner = np.uint32(groups[run])
+        places[run] = ends[owner]
+        ends[owner] += lengths[run] if len(lengths) else 1
+
+
+@kernel
+def _move(values: Codes, lengths: Codes, places: Codes, moved: Codes) -> None:
+    if not len(lengths):
+        for run in range(len(places)):
+            moved[places[run]] = values[run]
     entry = 0
-    for run in range(0 if in_order else len(groups)):
-        place = ends[groups[run]]
-        ends[groups[run]] = place + lengths[run]
+    for run in range(len(lengths)):
+        source, destination = values[entry:], moved[places[run] :]
         for step in range(lengths[run]):
-            order[place + step] = entry + step
+            destination[step] = source[step]
         entry += lengths[run]
-    return in_order
-
-
-@kernel
-def _place_ranks(
-    start: int, stop: int, offsets: Offsets, items: Codes, keys: Floats, scores: Floats
-) -> None:
-    """Swap each rank straight into its place, which leaves the sort nothing to do."""
-    for row in range(start, stop):
-        low, high = offsets[row], offsets[row + 1]
-        first = 1
-        for entry in range(low, high):
-            if keys[entry] == 0:
-                first = 0
-        for entry in range(low, high):
-            while 0 <= keys[entry] - first < high - low:
-                home = low + int(keys[entry]) - first
-                if keys[entry] != home - low + first or keys[home] == keys[entry]:
-                    break
-                items[entry], items[home] = items[home], items[entry]
-                keys[entry], keys[home] = keys[home], keys[entry]
-                if len(scores):
-                    scores[entry], scores[home] = scores[home], scores[entry]
-
-
-@kernel
-def _sort_rows(
-    start: int, stop: int, offsets: Offsets, items: Codes, keys: Floats, scores: Floats
-) -> None:
-    # Shell's sort: in place, quick on short rows, and far quicker to compile than argsort.
-    has_scores = len(scores) > 0
-    for row in range(start, stop):
-        low, high = offsets[row], offsets[row + 1]
-        rising = low + 1
-        while rising < high and keys[rising - 1] < keys[rising]:
-            rising += 1
-        gap = 0 if rising >= high else (high - low) // 5 | 1
-        while gap:
-            for entry in range(low + gap, high):
-                item, key = items[entry], keys[entry]
-                score = scores[entry] if has_scores else 0
-                place = entry
-                while place - gap >= low:
-                    before = keys[place - gap]
-                    if before < key or (before == key and items[place - gap] <= item):
-                        break
-                    items[place], keys[place] = items[place - gap], before
-                    if has_scores:
-                        scores[place] = scores[place - gap]
-                    place -= gap
-                items[place], keys[place] = item, key
-                if has_scores:
-                    scores[place] = score
-            gap = 0 if gap == 1 else gap // 3 | 1

@@ -11,10 +11,10 @@ from recaudit.tables import columns
 from recaudit.tables.buckets import Bucket, Buckets
 from recaudit.tables.columns import FRIEND, ITEM, POSITION, TIME, USER, Role
 from recaudit.tables.entries import NO_ITEM, NO_USER, Sink, read_entries, require_rows
-from recaudit.tables.grouping import sort_rows
 from recaudit.tables.ids import compacted, encode_ids
 from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
 from recaudit.tables.opening import Opened, open_table
+from recaudit.tables.row_order import sort_rows
 from recaudit.tables.shapes import find_shape
 from recaudit.tables.spool import has_values
 from recaudit.tables.spooled_lists import SpooledLists

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from recaudit.data import Floats, Source, Vocabulary
+from recaudit.data import Codes, Flags, Floats, ItemVectors, Source, Vocabulary
+from recaudit.kernels import in_threads
 from recaudit.tables.columns import ID, ITEM, listed, plain
 from recaudit.tables.entries import NO_ITEM, require_rows
 from recaudit.tables.ids import encode_ids
@@ -19,8 +20,15 @@ _ROW_NUMBERS = ("column1", "unnamed0", "index", "indexlevel0")
 @dataclass(frozen=True, eq=False)
 class LabelledVectors:
     items: Vocabulary
-    values: Floats
-    """One float32 row for each item, in the vocabulary's order."""
+    codes: Codes
+    """The item of each row of the blocks."""
+    blocks: list[Floats]
+    """Rows of float32, as they lie in the table: joining them would copy them all."""
+
+    def coded_by(self, catalogue: Vocabulary) -> ItemVectors:
+        """``catalogue`` has all of these items."""
+        codes = catalogue.codes(self.items.labels).take(self.codes)
+        return ItemVectors.placed(self.blocks, codes, len(catalogue))
 
 
 def read_item_vectors(table: Table, layout: Layout = USUAL) -> tuple[LabelledVectors, Source]:
@@ -34,21 +42,23 @@ def read_item_vectors(table: Table, layout: Layout = USUAL) -> tuple[LabelledVec
         require_rows(opened, len(items))
         if (codes < 0).any():
             frame, codes = frame.filter(codes >= 0), codes[codes >= 0]
-        values = _values(frame.drop(item), items.labels.gather(codes))
-        if len(broken := codes[~np.isfinite(values).all(axis=1)]):
+        blocks = _blocks(frame.drop(item), items.labels.gather(codes))
+        if len(broken := codes[~np.concatenate(list(in_threads(_are_finite, blocks)))]):
             raise TableError(
                 f"the vector of item {quoted(items.labels[int(broken.min())])} has an empty, NaN "
                 f"or infinite value ({len(broken):,} in all); correct or remove those rows"
             )
-        placed = np.empty((len(items), values.shape[1]), np.float32)
-        placed[codes] = values
         if len(codes) > len(items):
             repeated = items.labels[int(np.bincount(codes).argmax())]
             raise TableError(f"item {quoted(repeated)} has several vectors; keep one row an item")
-        return LabelledVectors(items, placed), opened.source()
+        return LabelledVectors(items, codes, blocks), opened.source()
 
 
-def _values(frame: pl.DataFrame, ids: pl.Series) -> Floats:
+def _are_finite(rows: Floats) -> Flags:
+    return np.asarray(np.isfinite(rows).all(axis=1))
+
+
+def _blocks(frame: pl.DataFrame, ids: pl.Series) -> list[Floats]:
     columns = [c for c in without_padding(frame) if plain(c.name) not in _ROW_NUMBERS]
     if not columns:
         raise TableError("has no column beside the item's id; add one for each dimension")
@@ -57,7 +67,8 @@ def _values(frame: pl.DataFrame, ids: pl.Series) -> Floats:
         names = listed([column.name for column in lists])
         raise TableError(f"{names} could each be the vector; keep only one of them")
     if not lists:
-        return pl.DataFrame([to_numbers(c).cast(pl.Float32) for c in columns]).to_numpy(order="c")
+        numbers = pl.DataFrame([to_numbers(column).cast(pl.Float32) for column in columns])
+        return [numbers.to_numpy(order="c")]
     sizes = lists[0].list.len().fill_null(0).to_numpy()
     usual = int(np.bincount(sizes).argmax())
     if not usual or (sizes != usual).any():
@@ -66,7 +77,13 @@ def _values(frame: pl.DataFrame, ids: pl.Series) -> Floats:
             f"the vector of item {quoted(ids[odd])} has {sizes[odd]} values where "
             f"{usual or 'some'} are needed; give every item as many"
         )
-    return to_numbers(lists[0].explode()).cast(pl.Float32).to_numpy().reshape(-1, usual)
+    # Text is read whole, since one number's spelling can settle another's.
+    is_text = lists[0].dtype == pl.List(pl.String)
+    return [
+        to_numbers(chunk.explode()).cast(pl.Float32).to_numpy().reshape(-1, usual)
+        for chunk in ([lists[0]] if is_text else lists[0].get_chunks())
+        if len(chunk)
+    ]
 
 
 def _as_lists(column: pl.Series) -> pl.Series | None:

@@ -8,9 +8,9 @@ from recaudit.data import Interactions, ItemLists, Source, Vocabulary
 from recaudit.tables.buckets import Bucket, Buckets
 from recaudit.tables.columns import FAILED, ITEM, RANK, SCORE, USER
 from recaudit.tables.entries import Sink, read_entries, require_rows
-from recaudit.tables.grouping import sort_rows
 from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
 from recaudit.tables.opening import Opened, open_table
+from recaudit.tables.row_order import sort_rows
 from recaudit.tables.shapes import find_shape
 from recaudit.tables.spool import has_values
 from recaudit.tables.spooled_lists import SpooledLists

@@ -23,4 +23,4 @@ def fit_vectors(
     codes = np.flatnonzero(touched)
     compact = replace(histories.recode(np.cumsum(touched) - 1, len(codes)), scores=None)
     factors = METHODS[method](compact, dimensions, np.random.default_rng(seed))
-    return ItemVectors.placed(factors, codes, histories.n_items)
+    return ItemVectors.placed([factors], codes, histories.n_items)

@@ -33,7 +33,7 @@ def svd_factors(histories: ItemLists, dimensions: int, rng: np.random.Generator)
 def _product(rows: ItemLists, block: Floats, column_sums: Floats | Codes) -> Floats:
     """The normalised matrix times the block, which is a scaled centroid of scaled vectors."""
     scaled = block / np.sqrt(np.maximum(column_sums, 1), dtype=np.float32)[:, None]
-    product = centroids(rows, ItemVectors(scaled, np.ones(len(block), np.bool_)))
+    product = centroids(rows, ItemVectors.of(scaled))
     product[rows.lengths == 0] = 0
     product *= np.sqrt(rows.lengths, dtype=np.float32)[:, None]
     return product
