@@ -6,7 +6,7 @@ do not depend on the thread count, and compiling takes a fraction of what ``para
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
@@ -81,6 +81,13 @@ def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[R
         return
     with ThreadPoolExecutor(threads, initializer=_become_worker) as pool:
         yield from pool.map(work, jobs)
+
+
+def in_background(work: Callable[..., Result], *arguments: object) -> Future[Result]:
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work, *arguments)
+    pool.shutdown(wait=False)
+    return future
 
 
 def side_by_side(*jobs: Callable[[], Result]) -> list[Result]:

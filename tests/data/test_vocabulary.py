@@ -23,6 +23,17 @@ def test_numbers_and_their_text_get_the_same_codes(numbers):
     assert as_text.ids(codes).to_list() == [str(n) for n in numbers]
 
 
+@given(st.lists(st.integers(0, 10**17 - 1) | st.integers(0, 120)), st.lists(st.text()), st.text())
+def test_ids_are_in_text_order(numbers, texts, prefix):
+    assert Vocabulary.of(pl.Series(numbers, dtype=pl.Int64)).labels.to_list() == sorted(
+        set(map(str, numbers))
+    )
+    labels = [prefix + middle + end for middle in ("", "12345678") for end in texts]
+    found, codes = Vocabulary.encode(text([*labels, None]))
+    assert found.labels.to_list() == sorted(set(labels))
+    assert (found.ids(codes[:-1]).to_list(), codes[-1]) == (labels, -1)
+
+
 def test_leading_zeros_make_another_id():
     assert Vocabulary.of(pl.Series(["007", "7"])).codes(pl.Series([7, 8])).tolist() == [1, -1]
 

@@ -10,7 +10,7 @@ from recaudit.api.examination import Examination
 from recaudit.api.groups import assign_groups
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import AuditOptions, PathName
-from recaudit.api.reading import read_histories
+from recaudit.api.reading import read_histories, start_reading_vectors
 from recaudit.api.served import require_one_source
 from recaudit.api.side_data import SideData
 from recaudit.report.model import Report
@@ -49,12 +49,13 @@ def audit(
             outputs.enter_context(targets.resumable(live, out))
         folder = None if out is None else outputs.enter_context(tables.staged(out))
 
+        vectors = start_reading_vectors(item_vectors, ledger)
         users = read_histories("histories", histories, ledger)
         cohort = assign_groups(users, members, erased, settings, ledger)
         side = SideData.read(attributes, friends, users, ledger)
         examination = Examination(users, cohort, side, live, settings, ledger)
         served = examination.lists(recommendations).with_cold_start(cold_start, users, ledger)
-        report, scores = examination.run(served, auxiliary, item_vectors)
+        report, scores = examination.run(served, auxiliary, vectors)
 
         if folder is not None:
             report.write_into(folder)

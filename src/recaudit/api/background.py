@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from recaudit import progress, tables
+from recaudit import progress
 from recaudit.api.id_checks import Ids, items_of, require_match
 from recaudit.api.ledger import Caveat, Ledger
 from recaudit.api.options import Options
 from recaudit.api.population import Aligned, Population
-from recaudit.api.reading import read_histories
+from recaudit.api.reading import PendingVectors, read_histories
 from recaudit.data import Floats, ItemLists, ItemVectors, UserLists, Vocabulary
 from recaudit.vectors import fit_vectors
 
@@ -33,7 +33,7 @@ def read_background(
     listed: list[UserLists],
     *,
     auxiliary: Any,
-    item_vectors: Any,
+    item_vectors: PendingVectors,
     options: Options,
     ledger: Ledger,
     only_vectors: bool = False,
@@ -49,7 +49,7 @@ def read_background(
         require_match("item", items_of(ledger.name("auxiliary"), others), own)
         items = items.union(others.items)
     if item_vectors is not None:
-        given = ledger.read("item-vectors", tables.read_item_vectors, item_vectors)
+        given, ledger.sources["item-vectors"] = item_vectors.result()
         require_match("item", Ids(ledger.name("item-vectors"), given.items), own)
         items = items.union(given.items)
     require_match("item", items_of(ledger.name("recommendations"), listed[0]), own.widened(items))

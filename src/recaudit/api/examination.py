@@ -15,6 +15,7 @@ from recaudit.api.case import Case, build_case
 from recaudit.api.groups import Cohort, require_both_groups
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import AuditOptions
+from recaudit.api.reading import PendingVectors
 from recaudit.api.reporting import build_report
 from recaudit.api.served import Served
 from recaudit.api.side_data import SideData
@@ -58,7 +59,9 @@ class Examination:
         failed = served.failed.union(self._audited.subset(np.flatnonzero(lost)))
         return replace(served, twins=twins, failed=failed)
 
-    def run(self, served: Served, auxiliary: Any, item_vectors: Any) -> tuple[Report, pl.DataFrame]:
+    def run(
+        self, served: Served, auxiliary: Any, item_vectors: PendingVectors
+    ) -> tuple[Report, pl.DataFrame]:
         """The report, and each user's scores."""
         options, ledger, audited = self.options, self.ledger, self._audited
         fallback = self._resolve_missing(served)

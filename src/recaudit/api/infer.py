@@ -11,7 +11,7 @@ from recaudit.api.background import read_background
 from recaudit.api.case import SAMPLE_USERS, Case, build_case
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import Options, PathName
-from recaudit.api.reading import read_histories
+from recaudit.api.reading import read_histories, start_reading_vectors
 from recaudit.api.served import Served, require_one_source
 from recaudit.attacks.shadow_free import ShadowFree
 from recaudit.data import Evidence, Floats, Interactions
@@ -42,6 +42,7 @@ def infer(
         tables.check_table_path(out)
     # There is no report to hold fingerprints, and only a target cares for a history's order.
     ledger = Ledger(replace(settings.layout, fingerprint=False, time_order=recommendations is None))
+    vectors = start_reading_vectors(item_vectors, ledger)
     users = read_histories("histories", histories, ledger)
     if recommendations is None:
         from recaudit.targets import as_target, gather
@@ -57,7 +58,7 @@ def infer(
         users.users,
         served.all_lists,
         auxiliary=auxiliary,
-        item_vectors=item_vectors,
+        item_vectors=vectors,
         options=settings,
         ledger=ledger,
         only_vectors=True,

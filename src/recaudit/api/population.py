@@ -15,7 +15,7 @@ from recaudit.kernels import in_threads
 from recaudit.registry import ATTACKS
 from recaudit.spark import SparkLists
 
-BATCH_USERS = 8_192
+BATCH_USERS = 4_096
 
 Scorer = Callable[[Evidence], Floats]
 """From a batch of users to a row of numbers for each. It may be sent to other processes."""

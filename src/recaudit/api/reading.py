@@ -1,11 +1,20 @@
-"""Reading the two large kinds of table where they lie: in files and frames, or on a cluster."""
+"""Reading the large tables where they lie: in files and frames, or on a cluster."""
 
-from typing import Any
+from concurrent.futures import Future
+from typing import Any, TypeAlias
 
 from recaudit import spark, tables
 from recaudit.api.ledger import Ledger
-from recaudit.data import UserLists, Vocabulary
+from recaudit.data import Source, UserLists, Vocabulary
 from recaudit.errors import InputError
+from recaudit.kernels import in_background
+
+PendingVectors: TypeAlias = Future[tuple[tables.LabelledVectors, Source]] | None
+
+
+def start_reading_vectors(table: Any, ledger: Ledger) -> PendingVectors:
+    """A large catalogue's vectors take as long as the other tables, and are needed last."""
+    return None if table is None else in_background(tables.read_item_vectors, table, ledger.layout)
 
 
 def read_histories(role: str, table: Any, ledger: Ledger) -> UserLists:

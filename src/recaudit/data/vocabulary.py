@@ -9,6 +9,7 @@ import polars as pl
 
 from recaudit.data.arrays import Codes, Flags
 from recaudit.data.numbering import Numbering, places_among
+from recaudit.data.text_order import text_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,15 +23,25 @@ class Vocabulary:
     @classmethod
     def of(cls, ids: pl.Series) -> Vocabulary:
         """From a column of integers or text. Nulls are no ids."""
-        ordered = ids.cast(pl.String).drop_nulls().sort().rename("id")
-        return cls(ordered.filter(ordered.ne_missing(ordered.shift())), ids.dtype.is_integer())
+        return cls.encode(ids)[0]
 
     @classmethod
     def encode(cls, ids: pl.Series) -> tuple[Vocabulary, Codes]:
-        """A column's vocabulary, and the code of each of its rows."""
+        """A column's vocabulary, and the code of each of its rows: -1 for a null."""
         numbers, firsts = Numbering().number(ids)
-        vocabulary = cls.of(distinct := ids.gather(firsts))
-        return vocabulary, vocabulary.codes(distinct).take(numbers)
+        vocabulary, codes = cls.by_sorting(ids.gather(firsts))
+        return vocabulary, codes.take(numbers)
+
+    @classmethod
+    def by_sorting(cls, ids: pl.Series) -> tuple[Vocabulary, Codes]:
+        """``encode``, for a column that seldom repeats an id."""
+        labels = ids.cast(pl.String).rename("id")
+        order = text_order(ids, labels)[labels.null_count() :]
+        ordered = labels.gather(order)
+        is_new = ordered.ne_missing(ordered.shift())
+        codes = np.full(len(labels), -1, np.int32)
+        codes[order] = is_new.to_numpy().cumsum() - 1
+        return cls(ordered.filter(is_new), ids.dtype.is_integer()), codes
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -40,7 +51,7 @@ class Vocabulary:
         strays = [other.labels.filter(~self.shared(other)[1]) for other in others]
         if not any(map(len, strays)):
             return self
-        added = Vocabulary.of(pl.concat(strays)).labels.to_frame()
+        added = self.by_sorting(pl.concat(strays))[0].labels.to_frame()
         labels = self.labels.to_frame("id").merge_sorted(added, "id").to_series().rechunk()
         return Vocabulary(labels, self.numeric and are_integers(added.to_series()))
 

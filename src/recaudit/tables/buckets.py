@@ -20,7 +20,7 @@ from recaudit.tables.spool import Column, Spool
 from recaudit.tables.spooled_lists import Block, SpooledLists
 
 _USUAL_COUNT = 64
-_ENTRIES = 1 << 18, 1 << 22
+_ENTRIES = 1 << 19, 1 << 22
 """The fewest and the most that a bucket is meant to hold."""
 
 

@@ -6,7 +6,6 @@ lists, each row is a run.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -65,8 +64,7 @@ def read_entries(
         wanted["score"] = shape.scores
     query = table.body(user or shape.name, shape.name).select(**wanted)
     run_users, run_lengths, item_numbers, failed = [], [], [], [np.empty(0, np.int32)]
-
-    def note_users(batch: pl.DataFrame) -> None:
+    for batch in table.batches(query, shape.is_listed):
         if user is None:
             places = np.arange(table.rows - batch.height, table.rows)
             numbers = users.number(pl.Series(places * shape.is_listed))
@@ -75,23 +73,18 @@ def read_entries(
         if failure:
             flags = to_flags(batch["failure"].rename(failure)).fill_null(False)
             failed.append(numbers[flags.to_numpy()])
-        if shape.is_listed:
-            lengths = _sizes(batch["item"]).to_numpy()
-        else:
-            numbers, lengths = runs_of(numbers)
-        run_users.append(table.spool.put(numbers))
-        run_lengths.append(table.spool.put(lengths))
-
-    def note_items(batch: pl.DataFrame) -> None:
         for name, sink in sinks.items():
             sink(batch[f"sink {name}"].rename(name))
-        if listed_scores and "score" in batch.columns:
-            listed_scores(_flat(_matching(batch["score"], _sizes(batch["item"]), shape.name)))
-        listed = _flat(batch["item"]) if shape.is_listed else batch["item"]
+        if shape.is_listed:
+            sizes = _sizes(batch["item"])
+            lengths, listed = sizes.to_numpy(), _flat(batch["item"])
+            if listed_scores and "score" in batch.columns:
+                listed_scores(_flat(_matching(batch["score"], sizes, shape.name)))
+        else:
+            (numbers, lengths), listed = runs_of(numbers), batch["item"]
+        run_users.append(table.spool.put(numbers))
+        run_lengths.append(table.spool.put(lengths))
         item_numbers.append(table.spool.put(items.number(listed)))
-
-    for batch in table.batches(query, shape.is_listed):
-        side_by_side(partial(note_users, batch), partial(note_items, batch))
     user_ids, item_ids = side_by_side(
         lambda: Ids(*users.finish(), run_users), lambda: Ids(*items.finish(), item_numbers)
     )

@@ -34,14 +34,12 @@ class IdColumn:
     def finish(self) -> tuple[Vocabulary, Codes]:
         """The vocabulary, and each number's code: -1 where it stands for no id."""
         ids = pl.concat(self._distinct or [pl.Series(dtype=pl.String)]).rename(self._name).rechunk()
+        if ids.dtype in (pl.Int64, pl.Int32) and ids.count():
+            return Vocabulary.by_sorting(ids)
         labels = to_labels(ids, is_text=self._is_text, is_padded=self._is_padded)
-        distinct = Vocabulary.of(labels).labels
-        numeric = len(distinct) > 0 and (
-            ids.dtype in (pl.Int64, pl.Int32)
-            or ((self._is_text or ids.dtype.is_numeric()) and are_integers(distinct))
-        )
-        vocabulary = Vocabulary(distinct, numeric)
-        return vocabulary, vocabulary.codes(labels)
+        found, codes = Vocabulary.by_sorting(labels)
+        may_be_numeric = len(found) > 0 and (self._is_text or ids.dtype.is_numeric())
+        return Vocabulary(found.labels, may_be_numeric and are_integers(found.labels)), codes
 
 
 def _detached(ids: pl.Series) -> pl.Series:

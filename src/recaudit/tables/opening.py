@@ -4,7 +4,7 @@ import os
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,6 +16,7 @@ import polars as pl
 
 from recaudit.data import Flags, Source
 from recaudit.errors import InputError
+from recaudit.kernels import in_background
 from recaudit.tables import files, frames
 from recaudit.tables.columns import listed
 from recaudit.tables.formats import NOT_UTF8, Scan, scan_file
@@ -86,8 +87,6 @@ def open_table(table: Table, layout: Layout, bare_column: str | None = None) -> 
     shown = frames.describe(table) if path is None else str(path)
     try:
         with ExitStack() as cleanup:
-            hasher = ThreadPoolExecutor(1)
-            cleanup.callback(hasher.shutdown, wait=False)
             if path is None:
                 frame = frames.to_polars(table, bare_column)
                 name, scan = shown, Scan(frame.lazy())
@@ -97,7 +96,7 @@ def open_table(table: Table, layout: Layout, bare_column: str | None = None) -> 
                 parts = files.find_parts(path)
                 fingerprint = partial(files.fingerprint, parts)
                 name, scan = path.absolute().name, _scan_parts(path, parts, layout, cleanup)
-            digest = hasher.submit(fingerprint) if layout.fingerprint else None
+            digest = in_background(fingerprint) if layout.fingerprint else None
             yield Opened(name, _flattened(scan.frame), scan.is_text, scan.has_header, digest)
     except (TableError, UnicodeDecodeError, OSError, *_DAMAGE) as error:
         raise InputError(f"{shown}: {_explained(error)}") from error
