@@ -6,11 +6,13 @@ Inputs and finished measurements are kept in the folder, so a stopped run goes o
 """
 
 import argparse
+import compileall
 import json
 import os
 import platform
 import sys
 import tempfile
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 
@@ -108,6 +110,8 @@ def main():
         generate(case, options.folder)
     if options.only_inputs:
         return
+    # An editable install may lack the bytecode that pip gives the peers' libraries.
+    compileall.compile_dir(Path(find_spec("recaudit").origin).parent, quiet=1)
     record = options.folder / "results.json"
     results = json.loads(record.read_text()) if record.exists() else {}
     tables, failures = {}, 0

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).parent
-REPEATS = 3
-REPEATED_UNDER_SECONDS = 4
+MOST_ROUNDS = 7
+NO_NEW_ROUND_AFTER_SECONDS = 20
 TOLERANCE = 1e-4
 TARGET = """
 url = "http://127.0.0.1:{port}/recommend"
@@ -66,11 +66,12 @@ def run(*arguments):
         return Run(seconds, usage.ru_maxrss * unit, output.read())
 
 
-def fastest(*arguments):
-    runs = [run(*arguments)]
-    while len(runs) < REPEATS and runs[-1].seconds < REPEATED_UNDER_SECONDS:
-        runs.append(run(*arguments))
-    return min(runs)
+def fastest(*commands):
+    """Each one's best run. They take turns, so that a slow spell of the machine hits them all."""
+    rounds, deadline = [], time.monotonic() + NO_NEW_ROUND_AFTER_SECONDS * len(commands)
+    while not rounds or (len(rounds) < MOST_ROUNDS and time.monotonic() < deadline):
+        rounds.append([run(*arguments) for arguments in commands])
+    return [min(runs) for runs in zip(*rounds, strict=True)]
 
 
 def call(name, *arguments):
@@ -87,24 +88,23 @@ class Jobs:
 
     def infer(self):
         names = "histories", "recommendations", "cold-start", "item-vectors"
-        cells, ours = self._command("infer", names, "ours.parquet")
         paths = [self._file(self.case, name) for name in names]
-        peers = {
-            way: fastest(HERE / "peers.py", way, *paths, self.scratch / f"{way}.parquet")
+        peers = [
+            (HERE / "peers.py", way, *paths, self.scratch / f"{way}.parquet")
             for way in ("scipy", "torch", "read")
-        }
+        ]
+        cells, (ours, scipy, torch, read) = self._command("infer", names, "ours.parquet", peers)
         gap = max(
             call("difference", self.scratch / "ours.parquet", self.scratch / f"{way}.parquet")
             for way in ("scipy", "torch")
         )
         if not gap < TOLERANCE:
             raise SystemExit(f"On {self.case.name}, the peers' scores differ from ours by {gap}.")
-        best = min(peers["scipy"], peers["torch"])
         return cells | {
-            "Polars + SciPy": str(peers["scipy"]),
-            "Polars + embedding_bag": str(peers["torch"]),
-            "only reading": f"{peers['read'].seconds:.2f} s",
-            "speed-up": f"{best.seconds / ours.seconds:.1f}",
+            "Polars + SciPy": str(scipy),
+            "Polars + embedding_bag": str(torch),
+            "only reading": f"{read.seconds:.2f} s",
+            "speed-up": f"{min(scipy, torch).seconds / ours.seconds:.1f}",
         }
 
     def infer_fitted(self):
@@ -145,7 +145,7 @@ class Jobs:
         ratio = f"{seconds[1] / seconds[0]:.1f}"
         return {"recaudit": ours, "scikit-learn": theirs, "speed-up": ratio}
 
-    def _command(self, name, files, out="out", **options):
+    def _command(self, name, files, out="out", peers=(), **options):
         def keywords(case):
             paths = {file.replace("-", "_"): self._file(case, file) for file in files}
             return paths | options | {"out": self.scratch / out}
@@ -158,8 +158,8 @@ class Jobs:
         if self.with_functions:
             warm_up = keywords(warm_up_case(self.case))
             inside = f"{call('function', name, warm_up, keywords(self.case)):.2f} s"
-        whole = fastest("-m", "recaudit", name, *flags)
-        return {"command": str(whole), "function": inside}, whole
+        runs = fastest(("-m", "recaudit", name, *flags), *peers)
+        return {"command": str(runs[0]), "function": inside}, runs
 
     def _file(self, case, name):
         suffix = "parquet" if name == "item-vectors" else case.format

@@ -18,7 +18,7 @@ OTHER_FAILURE = 4
 def main() -> None:
     # Searching the imported libraries for cycles, as they load and at exit, is a third of a
     # short run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -139,12 +139,13 @@ def _number(
     A slot holds a number plus one.
     """
     count, size, last = before, np.uint64(len(slots)), len(keys) - 1
+    held = 0
     for row in range(len(keys)):
         key, slot = keys[row], np.uint64(keys[row])
         is_direct = slot < np.uint64(len(direct))
         if is_direct:
             held = direct[slot]
-        else:
+        elif row == 0 or key != keys[row - 1]:
             prefetch(slots, np.int64(_home(keys[min(row + 2 * _ROWS_AHEAD, last)], size)))
             prefetch(known, slots[_home(keys[min(row + _ROWS_AHEAD, last)], size)] - 1)
             slot = _home(key, size)

@@ -89,8 +89,7 @@ def _scan_delimited(path: Path, layout: Layout, cleanup: ExitStack) -> Scan | No
         glob=False,
     )
     # Polars does not count a row's fields unless it reads them all.
-    overflow = pl.col(_OVERFLOW).str.strip_chars().replace("", None)
-    frame = frame.filter(none_of(overflow, _TOO_MANY_FIELDS)).drop(_OVERFLOW)
+    frame = frame.filter(none_of(pl.col(_OVERFLOW), _TOO_MANY_FIELDS)).drop(_OVERFLOW)
     return Scan(frame, is_text=True, has_header=dialect.header is not None)
 
 
