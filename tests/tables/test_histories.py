@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recaudit.errors import InputError
-from recaudit.tables import parse_time, read_friends, read_histories, read_rows
+from recaudit.tables import parse_time, read_friends, read_histories
 
 NOON = datetime(2024, 1, 31, 12, tzinfo=UTC).timestamp()
 MIDNIGHT = NOON - 12 * 3600
@@ -101,22 +101,6 @@ def test_a_list_column_is_in_its_own_order(labelled):
     histories, source = read_histories(pl.DataFrame({"user": [1, 2], "history": [[3, 1, 3], []]}))
     assert labelled(histories) == {"1": ["3", "1"]}
     assert source.skipped == {"rows without an item": 1}
-
-
-def test_rows_keep_every_column(file):
-    rows, source = read_rows(file("userId,movieId,note\n2.0,007,x\n,1,y\n3,,z\n1,8,w\n"))
-    assert rows.frame.to_dict(as_series=False) == {
-        "userId": [2, 1],
-        "movieId": ["007", "8"],
-        "note": ["x", "w"],
-    }
-    assert rows.users.ids(rows.user_codes).to_list() == [2, 1]
-    assert source.skipped == {"rows without a user": 1, "rows without an item": 1}
-
-
-def test_rows_of_a_text_file_have_numbers_where_nothing_is_lost(file):
-    rows = read_rows(file("user,item,rating,count,zip\n1,2,4.5,3,01234\n1,3,4,,99999\n"))[0]
-    assert rows.frame.rows() == [(1, 2, 4.5, 3, "01234"), (1, 3, 4.0, None, "99999")]
 
 
 def test_friends(file, labelled):

@@ -15,7 +15,7 @@ from recaudit.api.options import AuditOptions, PathName
 from recaudit.api.served import SAMPLED
 from recaudit.data import Interactions
 from recaudit.stats.sampling import sample_groups
-from recaudit.tables import Layout, Table, check_writable, read_histories, staged
+from recaudit.tables import Layout, Table, check_writable, spool_histories, staged
 from recaudit.targets import Gathered, TargetLike, as_target, gather, resumable
 
 _LISTS = "recommendations.parquet"
@@ -61,18 +61,20 @@ def collect(
     if out is not None:
         check_writable(Path(out) / _LISTS)
     recommender = as_target(target)
-    ledger = Ledger(Layout(user_column, item_column, time_column, encoding))
-    everyone = ledger.read("histories", read_histories, histories)
-    asked: Interactions = everyone
+    ledger = Ledger(Layout(user_column, item_column, time_column, encoding, fingerprint=False))
+    everyone = ledger.read("histories", spool_histories, histories)
+    asked = np.arange(len(everyone.users))
     if members is not None:
         is_member, labelled = read_labels(everyone.users, members, ledger)
         drawn = sample_groups(is_member[labelled], options.sample, options.seed)
-        asked = everyone.take(np.flatnonzero(labelled)[drawn])
+        asked = asked[labelled][drawn]
     for line in ledger.lines():
         progress.say(line)
 
     with resumable(recommender, out, keep_after_outages=True):
-        gathered = gather(recommender, asked, n=options.asked_n, seed=options.seed)
+        gathered = gather(
+            recommender, Interactions.fetched(everyone, asked), n=options.asked_n, seed=options.seed
+        )
         collected = _counted(gathered, len(everyone.users))
         if out is not None:
             _write(collected, out)

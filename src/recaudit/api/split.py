@@ -1,6 +1,7 @@
 """The random holdout that an owner needs before training."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,29 @@ _MOST_HELD_OUT = 5
 """One user in this many."""
 
 
-@dataclass(frozen=True, eq=False)
 class Split:
-    train: pl.DataFrame
-    """The members' rows, with all their columns: train on these."""
-    histories: pl.DataFrame
-    """The members' and the non-members' rows."""
-    members: pl.DataFrame
-    auxiliary: pl.DataFrame
+    """Four Polars frames. One that was written to a file is read when it is first used."""
+
+    def __init__(self, *parts: pl.LazyFrame) -> None:
+        self._train, self._histories, self._members, self._auxiliary = parts
+
+    @cached_property
+    def train(self) -> pl.DataFrame:
+        """The members' rows, with all their columns: train on these."""
+        return self._train.collect()
+
+    @cached_property
+    def histories(self) -> pl.DataFrame:
+        """The members' and the non-members' rows."""
+        return self._histories.collect()
+
+    @cached_property
+    def members(self) -> pl.DataFrame:
+        return self._members.collect()
+
+    @cached_property
+    def auxiliary(self) -> pl.DataFrame:
+        return self._auxiliary.collect()
 
 
 def split(
@@ -32,27 +48,30 @@ def split(
     settings = Options.of(options)
     if holdout < 1:
         raise InputError(f"--holdout is {holdout}. Give at least 1.")
-    ledger = Ledger(settings.layout)
-    rows = ledger.read("interactions", tables.read_rows, data)
+    with tables.open_rows(data, replace(settings.layout, fingerprint=False)) as rows:
+        queries = _draw(rows, holdout, settings.seed)
+        if out is None:
+            parts = Split(*(frame.lazy() for frame in pl.collect_all(queries.values())))
+        else:
+            parts = Split(*tables.write_queries(queries, out))
+    for line in Ledger(settings.layout, {"interactions": rows.source}).lines():
+        progress.say(line)
+    return parts
+
+
+def _draw(rows: tables.Rows, holdout: int, seed: int) -> dict[str, pl.LazyFrame]:
     held_out = min(holdout, len(rows.users) // _MOST_HELD_OUT)
     if not held_out:
         raise InputError(
-            f"{ledger.name('interactions')} has only {len(rows.users)} user(s), too few to hold "
-            "any out. Give the interactions of all your users."
+            f"{rows.source.name} has only {len(rows.users)} user(s), too few to hold any out. "
+            "Give the interactions of all your users."
         )
-    place = np.random.default_rng(settings.seed).permutation(len(rows.users))
+    place = np.random.default_rng(seed).permutation(len(rows.users))
     is_auxiliary, is_member = place < held_out, place >= 2 * held_out
     labels = pl.DataFrame({"user_id": rows.users.ids(), "is_member": is_member})
-    parts = Split(
-        train=rows.frame.filter(is_member[rows.user_codes]),
-        histories=rows.frame.filter(~is_auxiliary[rows.user_codes]),
-        members=labels.filter(~is_auxiliary),
-        auxiliary=rows.frame.filter(is_auxiliary[rows.user_codes]),
-    )
-    if out is not None:
-        with tables.staged(out) as folder:
-            for name, frame in vars(parts).items():
-                tables.write_table(frame, folder / f"{name}.parquet")
-    for line in ledger.lines():
-        progress.say(line)
-    return parts
+    return {
+        "train": rows.of_users(is_member),
+        "histories": rows.of_users(~is_auxiliary),
+        "members": labels.filter(~is_auxiliary).lazy(),
+        "auxiliary": rows.of_users(is_auxiliary),
+    }

@@ -39,9 +39,13 @@ class Roc:
     def of(cls, members: ArrayLike, non_members: ArrayLike) -> Roc:
         """From each group's scores. Users whose score is NaN tie for the lowest place."""
         groups = [np.sort(np.fmax(scores, -np.inf)) for scores in (members, non_members)]
-        levels = np.unique(np.concatenate(groups))
-        counts = (np.diff(np.searchsorted(g, levels, "right"), prepend=0) for g in groups)
-        return cls(*(count[::-1].astype(np.float64) for count in counts))
+        both = np.concatenate(groups)
+        order = np.argsort(both, kind="stable")[::-1]  # Which merges two sorted runs in one pass.
+        ranked = both[order]
+        ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], len(both) > 0))
+        in_all = np.diff(ends, prepend=-1)
+        of_members = np.diff(np.cumsum(order < len(groups[0]))[ends], prepend=0)
+        return cls(of_members.astype(np.float64), (in_all - of_members).astype(np.float64))
 
     @property
     def members(self) -> int:
@@ -139,8 +143,9 @@ class Roc:
         # Rounding keeps 0.29 * 100 from falling just short of a step.
         allowed = np.round(np.asarray(mistakes, np.float64), 6)
         before = np.searchsorted(wrong, allowed, "right") - 1
-        slopes = self.member_counts / np.maximum(self.non_member_counts, 1)
-        hits: Numbers = right[before] + (allowed - wrong[before]) * np.append(slopes, 0)[before]
+        step = np.minimum(before, len(self.member_counts) - 1)
+        slope = (step == before) * self.member_counts[step] / self.non_member_counts[step].clip(1)
+        hits: Numbers = right[before] + (allowed - wrong[before]) * slope
         return hits
 
     def _most_mistakes_within(self, fpr: float, error: float) -> int:
@@ -154,4 +159,6 @@ class Roc:
 
 
 def _running(counts: Numbers) -> Numbers:
-    return np.concatenate([[0.0], np.cumsum(counts)])
+    totals = np.zeros(len(counts) + 1)
+    np.cumsum(counts, out=totals[1:])
+    return totals

@@ -2,10 +2,8 @@
 
 from recaudit.tables.histories import (
     Histories,
-    Rows,
     read_friends,
     read_histories,
-    read_rows,
     spool_histories,
 )
 from recaudit.tables.item_vectors import LabelledVectors, read_item_vectors
@@ -16,9 +14,16 @@ from recaudit.tables.recommendations import (
     read_recommendations,
     spool_recommendations,
 )
+from recaudit.tables.rows import Rows, open_rows
 from recaudit.tables.times import parse_time
 from recaudit.tables.users import Membership, read_attributes, read_members, read_user_ids
-from recaudit.tables.writing import check_table_path, check_writable, staged, write_table
+from recaudit.tables.writing import (
+    check_table_path,
+    check_writable,
+    staged,
+    write_queries,
+    write_table,
+)
 
 __all__ = [
     "Histories",
@@ -30,6 +35,7 @@ __all__ = [
     "Table",
     "check_table_path",
     "check_writable",
+    "open_rows",
     "parse_time",
     "read_attributes",
     "read_cold_start",
@@ -38,10 +44,10 @@ __all__ = [
     "read_item_vectors",
     "read_members",
     "read_recommendations",
-    "read_rows",
     "read_user_ids",
     "spool_histories",
     "spool_recommendations",
     "staged",
+    "write_queries",
     "write_table",
 ]

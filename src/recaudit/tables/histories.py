@@ -3,15 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from recaudit import progress
-from recaudit.data import Codes, Interactions, ItemLists, Source, Vocabulary
+from recaudit.data import Interactions, ItemLists, Source
 from recaudit.tables import columns
 from recaudit.tables.buckets import Bucket, Buckets
 from recaudit.tables.columns import FRIEND, ITEM, POSITION, TIME, USER, Role
-from recaudit.tables.entries import NO_ITEM, NO_USER, Sink, read_entries, require_rows
-from recaudit.tables.ids import compacted, encode_ids
+from recaudit.tables.entries import Sink, read_entries, require_rows
 from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
 from recaudit.tables.opening import Opened, open_table
 from recaudit.tables.row_order import sort_rows
@@ -19,7 +17,7 @@ from recaudit.tables.shapes import find_shape
 from recaudit.tables.spool import has_values
 from recaudit.tables.spooled_lists import SpooledLists
 from recaudit.tables.times import TimeColumn, Times
-from recaudit.tables.values import NumberColumn, typed
+from recaudit.tables.values import NumberColumn
 
 _DATE = r"^\s*(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})(\s|T|$)"
 _LOOKS_LIKE_A_TIME = rf"^\s*([6-9]\d{{8}}|[12]\d{{9}})(\d{{3}})?(\.\d+)?\s*$|{_DATE}"
@@ -31,15 +29,6 @@ class Histories(Interactions):
     """Why ``first_seen`` is absent although the table has times: the file, cause and mend."""
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """A table as it came, less the rows that lack a user or an item."""
-
-    frame: pl.DataFrame
-    users: Vocabulary
-    user_codes: Codes
-
-
 def spool_histories(
     table: Table, layout: Layout = USUAL, *, keep_repeats: bool = False, strict: bool = True
 ) -> tuple[SpooledLists, Source]:
@@ -48,7 +37,7 @@ def spool_histories(
     With ``strict``, a column that ``layout`` names must be there.
     """
     with open_table(table, layout) as opened:
-        _name_columns(opened, layout, strict=strict)
+        name_columns(opened, layout, strict=strict)
         histories = _read(opened, layout, ITEM, keep_repeats)
         if histories.time_problem and not histories.ordered:
             progress.say(f"Reading the histories without their order. {histories.time_problem}")
@@ -71,35 +60,7 @@ def read_friends(table: Table, layout: Layout = USUAL) -> tuple[Interactions, So
         return friends.loaded(), opened.source()
 
 
-def read_rows(table: Table, layout: Layout = USUAL) -> tuple[Rows, Source]:
-    """Every column of the usable rows. In a text file, plain numbers become numbers."""
-    with open_table(table, layout) as opened:
-        _name_columns(opened, layout, strict=True)
-        user = USER.require(opened.columns, layout.user_column)
-        shape = find_shape(opened, user, layout.item_column)
-        frame = opened.collect(opened.body(user))
-        users, codes = encode_ids(frame[user], is_text=opened.is_text)
-        items = frame.select(shape.items).to_series()
-        if shape.is_listed:
-            has_item = (items.list.drop_nulls().list.len() > 0).fill_null(False).to_numpy()
-        else:
-            has_item = encode_ids(items, is_text=opened.is_text)[1] >= 0
-        opened.skip(NO_USER, codes < 0)
-        opened.skip(NO_ITEM, (codes >= 0) & ~has_item)
-        usable = (codes >= 0) & has_item
-        require_rows(opened, int(usable.sum()))
-        frame = frame.filter(usable)
-        users, codes = compacted(users, codes[usable])
-        if opened.is_text:
-            others = frame.drop(user, shape.name)
-            frame = frame.with_columns(*map(typed, others), users.ids(codes).alias(user))
-            if not shape.is_listed:
-                item_ids, item_codes = encode_ids(frame[shape.name], is_text=True)
-                frame = frame.with_columns(item_ids.ids(item_codes).alias(shape.name))
-        return Rows(frame, users, codes), opened.source()
-
-
-def _name_columns(table: Opened, layout: Layout, *, strict: bool) -> None:
+def name_columns(table: Opened, layout: Layout, *, strict: bool) -> None:
     if not table.has_header:
         names = table.columns
         if not {layout.user_column, layout.item_column} & set(names):

@@ -31,9 +31,13 @@ class IdColumn:
             self._distinct.append(_detached(ids.gather(firsts)))
         return numbers
 
+    def distinct(self) -> pl.Series:
+        """The value behind each number, as it was written."""
+        return pl.concat(self._distinct or [pl.Series(dtype=pl.String)]).rename(self._name)
+
     def finish(self) -> tuple[Vocabulary, Codes]:
         """The vocabulary, and each number's code: -1 where it stands for no id."""
-        ids = pl.concat(self._distinct or [pl.Series(dtype=pl.String)]).rename(self._name).rechunk()
+        ids = self.distinct().rechunk()
         if ids.dtype in (pl.Int64, pl.Int32) and ids.count():
             return Vocabulary.by_sorting(ids)
         labels = to_labels(ids, is_text=self._is_text, is_padded=self._is_padded)

@@ -12,7 +12,6 @@ FLAGS = {
 _ABSENT = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "<na>", "\\n", "-"]
 _GROUPED_BY_COMMAS = r"^[-+]?[1-9]\d{0,2}((,\d{3})+\.\d*|(,\d{3}){2,})$"
 _GROUPED_BY_POINTS = r"^[-+]?[1-9]\d{0,2}((\.\d{3})+,\d*|(\.\d{3}){2,})$"
-_PLAIN_DECIMAL = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e-[0-9]+)?$"
 _EITHER = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
 
@@ -61,16 +60,6 @@ def _respelled(text: pl.Series) -> pl.Series:
         text = text.str.replace_all(".", "", literal=True)
     numbers = text.str.replace(",", ".").str.strip_suffix("%").cast(pl.Float64, strict=False)
     return numbers / (1 + 99 * text.str.ends_with("%").cast(pl.Int32))
-
-
-def typed(text: pl.Series) -> pl.Series:
-    """Numbers where that loses nothing, such as a leading zero or a sixteenth digit."""
-    whole = text.cast(pl.Int64, strict=False)
-    if text.count() and whole.cast(pl.String).equals(text):
-        return whole
-    if text.count() and text.str.contains(_PLAIN_DECIMAL).all():
-        return text.cast(pl.Float64)
-    return text
 
 
 def to_flags(values: pl.Series) -> pl.Series:

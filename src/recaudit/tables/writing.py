@@ -54,6 +54,22 @@ def write_table(frame: pl.DataFrame, path: Destination) -> None:
             safe.write_csv(file, separator=_SEPARATORS[suffix])
 
 
+def write_queries(queries: dict[str, pl.LazyFrame], out_dir: Destination) -> list[pl.LazyFrame]:
+    """Stream each into the Parquet file of its name, and return scans of those files."""
+    paths = [Path(f"{name}.parquet") for name in queries]
+    with staged(out_dir) as folder, _reported(out_dir):
+        for path, query in zip(paths, queries.values(), strict=True):
+            with (folder / path).open("wb") as file:
+                query.sink_parquet(file)
+    return [_held_open(out_dir / path) for path in paths]
+
+
+def _held_open(path: Path) -> pl.LazyFrame:
+    """A scan that still reads this content after the file is replaced or removed."""
+    with path.open("rb") as file:
+        return pl.scan_parquet(file)
+
+
 @contextmanager
 def staged(out_dir: Destination) -> Iterator[Path]:
     """Yield a folder whose files move into ``out_dir`` if the block ends without an error."""

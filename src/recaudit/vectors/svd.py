@@ -8,12 +8,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from recaudit.data import Codes, Floats, ItemLists, ItemVectors
+from recaudit.kernels import in_threads
 from recaudit.vectors.centroid import centroids
 
 _OVERSAMPLING = 10
 _PASSES = 3
 _SINGULAR_VALUE_POWER = 2.0
 _POPULARITY_POWER = 0.75
+_ROWS_A_STEP = 1 << 14
 
 
 def svd_factors(histories: ItemLists, dimensions: int, rng: np.random.Generator) -> Floats:
@@ -32,8 +34,9 @@ def svd_factors(histories: ItemLists, dimensions: int, rng: np.random.Generator)
 
 def _product(rows: ItemLists, block: Floats, column_sums: Floats | Codes) -> Floats:
     """The normalised matrix times the block, which is a scaled centroid of scaled vectors."""
-    scaled = block / np.sqrt(np.maximum(column_sums, 1), dtype=np.float32)[:, None]
-    product = centroids(rows, ItemVectors.of(scaled))
+    scaled = ItemVectors.of(block)
+    scaled.values[:] /= np.sqrt(np.maximum(column_sums, 1), dtype=np.float32)[:, None]
+    product = centroids(rows, scaled)
     product[rows.lengths == 0] = 0
     product *= np.sqrt(rows.lengths, dtype=np.float32)[:, None]
     return product
@@ -41,7 +44,15 @@ def _product(rows: ItemLists, block: Floats, column_sums: Floats | Codes) -> Flo
 
 def _rotated(block: Floats, power: float) -> Floats:
     """The block's left singular vectors, strongest first, times their singular values' power."""
-    wide = block.astype(np.float64)
-    energy, axes = np.linalg.eigh(wide.T @ wide)
+    steps = [slice(row, row + _ROWS_A_STEP) for row in range(0, len(block), _ROWS_A_STEP)]
+
+    def products(rows: slice) -> Floats:
+        wide = block[rows].astype(np.float64)
+        return wide.T @ wide
+
+    energy, axes = np.linalg.eigh(sum(in_threads(products, steps)))
     real = np.flatnonzero(energy > energy[-1] * 1e-11)[::-1]
-    return block @ np.asarray(axes[:, real] * energy[real] ** ((power - 1) / 2), np.float32)
+    turn = np.asarray(axes[:, real] * energy[real] ** ((power - 1) / 2), np.float32)
+    rotated = np.empty((len(block), len(real)), np.float32)
+    list(in_threads(lambda rows: np.matmul(block[rows], turn, out=rotated[rows]), steps))
+    return rotated
