@@ -13,7 +13,7 @@ from pathlib import Path
 from recaudit import Report
 from recaudit.api.options import AuditOptions
 from recaudit.experiments.setting import Setting
-from recaudit.experiments.simulate import Simulation
+from recaudit.experiments.simulation import Simulation
 from recaudit.recommenders.building import is_sequential
 from recaudit.registry import RECOMMENDERS
 

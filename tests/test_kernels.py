@@ -4,7 +4,7 @@ import sys
 import numba
 import pytest
 
-from recaudit.kernels import in_threads, thread_count
+from recaudit.threads import in_threads, thread_count
 
 DISTINCT = """
 import sys

@@ -4,6 +4,7 @@ import pytest
 import recaudit
 from recaudit.experiments.shop import synthetic_shop
 
+NAMES = "train", "histories", "members", "auxiliary"
 SHOP = synthetic_shop(500, 200).with_columns(note=pl.lit("kept"))
 
 
@@ -36,3 +37,44 @@ def test_too_few_users_leave_no_output(tmp_path):
     with pytest.raises(recaudit.InputError, match="too few"):
         recaudit.split(SHOP.filter(pl.col("user_id") < 4), out=tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_files_hold_the_frames_which_outlive_them(tmp_path):
+    in_memory, written = recaudit.split(SHOP), recaudit.split(SHOP, out=tmp_path)
+    for name in NAMES:
+        assert pl.read_parquet(tmp_path / f"{name}.parquet").equals(getattr(in_memory, name))
+    other = recaudit.split(SHOP, out=tmp_path, seed=1)
+    assert not other.train.equals(in_memory.train)
+    for name in NAMES:
+        assert getattr(written, name).equals(getattr(in_memory, name))
+
+
+def test_a_few_new_users_leave_the_groups_nearly_as_they_were():
+    before = recaudit.split(SHOP.filter(pl.col("user_id") >= 5), holdout=50).members
+    both = before.join(recaudit.split(SHOP, holdout=50).members, on="user_id")
+    assert len(both) >= len(before) - 5
+    assert (both["is_member"] != both["is_member_right"]).sum() <= 5
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        lambda file: recaudit.split(file, out=file.parent),
+        lambda file: recaudit.simulate(file, out=file.parent),
+        lambda file: recaudit.infer(histories=file, recommendations=SHOP, out=file),
+        lambda file: recaudit.audit(histories=file, recommendations=SHOP, user_scores=file),
+    ],
+)
+def test_no_command_writes_over_its_input(tmp_path, command):
+    SHOP.write_parquet(file := tmp_path / "histories.parquet")
+    with pytest.raises(recaudit.InputError, match=r"histories\.parquet: is an input"):
+        command(file)
+    assert pl.read_parquet(file).equals(SHOP)
+
+
+def test_a_bad_row_late_in_a_file_leaves_no_output(tmp_path):
+    source = tmp_path / "rows.csv"
+    source.write_text("user,item,note\n" + "1,2,x\n" * 500 + "1,2,x,surplus\n")
+    with pytest.raises(recaudit.InputError, match=r"rows\.csv: a row has more fields"):
+        recaudit.split(source, out=tmp_path / "out")
+    assert [file.name for file in tmp_path.iterdir()] == ["rows.csv"]

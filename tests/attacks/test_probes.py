@@ -84,7 +84,8 @@ def test_the_minimum_support_is_read_from_replies(support):
     target = ItemCF(min_support=support)
     target.fit(AUDITED.members.lists)
     probes = HISTORIES.head(1).items
-    assert likeliest_support(SPLIT.auxiliary.lists, probes, target.similar.take(probes)) == support
+    replies = target.similar.take(probes)
+    assert likeliest_support(ItemCF, SPLIT.auxiliary.lists, probes, replies) == support
 
 
 def test_id_swap_is_exactly_tied_unless_the_id_matters():

@@ -79,6 +79,22 @@ def test_exposed_non_members_block_a_pass():
     assert alone.verdict == "inconclusive"
 
 
+def test_a_cause_that_the_named_attacks_miss_blocks_a_pass():
+    report = recaudit.audit(**world(LARGE).fallback(), attacks="response")
+    assert report.worst.tpr.high <= report.max_tpr
+    assert report.verdict == "inconclusive"
+    assert {"popular-fallback", "cause-unmeasured"} <= codes(report)
+
+
+@pytest.mark.parametrize("kept", [0.6, 0])
+def test_labels_from_another_split_are_doubted(kept):
+    w, rng = world(LARGE), np.random.default_rng(0)
+    stale = np.where(rng.random(LARGE) < kept, w.is_member, rng.permutation(w.is_member))
+    report = recaudit.audit(**w.inputs(w.choose(w.is_member, w.personal(), w.popular()), stale))
+    assert "members-get-fallback" in codes(report)
+    assert not kept or report.verdict != "pass"
+
+
 def test_users_who_cannot_be_scored_stay_in_the_roc():
     report = recaudit.audit(**world().fallback(strangers=world().nothing()), attacks="shadow-free")
     attack = report.attacks["shadow-free"]

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ from recaudit.registry import DEFENCES
 
 # A lax limit, so that a small shop is enough to pass.
 QUICK = {"model": "icf", "queries": 12, "dimensions": 16, "fpr": 0.05, "max_tpr": 0.25}
-STRONG = "support:10+bounded+neighbours:10"
+STRONG = "support:20+bounded+neighbours:10"
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +62,18 @@ def test_the_attacker_who_knows_the_defence_finds_members(shop, monkeypatch):
     reports = []
     attack = contest.attack
     monkeypatch.setattr(contest, "attack", lambda *a: reports.append(attack(*a)) or reports[-1])
-    defend(shop, defences="one-path", sample=300, **QUICK)
+    defend(shop, defences="one-path,bounded+mainstream", sample=300, **QUICK)
     assert "replica-probe" not in reports[0].attacks
     assert reports[1].attacks["replica-probe"].auc.low > 0.6
+    assert "informed-item-probe" not in reports[1].attacks
+    assert reports[2].attacks["informed-item-probe"].auc.low > 0.6
+
+
+def test_a_version_1_comparison_still_opens_whole():
+    stored = Path(__file__).with_name("defences-version-1.json").read_bytes()
+    comparison = Comparison.model_validate_json(stored)
+    assert comparison.model_dump(mode="json", exclude_unset=True) == json.loads(stored)
+    assert "private-icf:3" in comparison.to_html()
 
 
 def test_panels_share_nobody_and_the_attacker_holds_no_member(shop):

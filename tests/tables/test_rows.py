@@ -29,6 +29,11 @@ def test_rows_of_a_text_file_have_numbers_where_nothing_is_lost(file):
     assert frame.rows() == [(1, 2, 4.5, 3, "01234", None), (1, 3, 4.0, None, "99999", None)]
 
 
+def test_numbers_are_found_as_people_save_them(file):
+    frame, _ = everything(file("user;item;rating;count;tags\n1;2;4,5; 3;1,2\n1;3;NA;4;NA\n"))
+    assert frame.rows() == [(1, 2, 4.5, 3, "1,2"), (1, 3, None, 4, "NA")]
+
+
 def test_a_row_with_an_empty_list_is_counted():
     frame, rows = everything(pl.DataFrame({"user": [1, 2, 3], "items": [[4], [], None]}))
     assert (frame.rows(), rows.source.skipped) == ([(1, [4])], {"rows without an item": 2})

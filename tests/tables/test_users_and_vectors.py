@@ -74,12 +74,22 @@ def test_vectors(table, file):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        *[(f"item_id,a,b\n1,1,1\n2,1,{bad}\n", "item '2' has") for bad in ("NaN", "inf", "", 1e99)],
+        *[(f"item_id,a,b\n1,1,1\n2,1,{bad}\n", "item '2' has") for bad in ("NaN", "inf", "", 1e30)],
         ('item_id,v\n1,"[1, 2]"\n2,"[1, 2]"\n3,[1]\n', "item '3' has 1 values"),
         ("item_id,a\n1,1\n1,2\n", "several vectors"),
         ("item_id,a,name\n1,1,pen\n", "'pen' in column 'name'"),
+        ("item_id,a,b\n1,0,0\n2,0,0\n", "the same vector"),
+        (b"\x93NUMPY\x01\x00", "NumPy array"),
         ("item_id\n1\n", "no column beside"),
     ],
 )
 def test_bad_vectors_are_refused(content, cause, file, refusal):
     assert cause in refusal(read_item_vectors, file(content))
+
+
+def test_a_partition_is_no_dimension(tmp_path):
+    frame = pl.DataFrame({"item_id": [1, 2], "a": [0.5, 2.0]})
+    for shard, part in enumerate(frame.iter_slices(1)):
+        part.write_parquet(tmp_path / f"shard={shard}" / "part.parquet", mkdir=True)
+    vectors = read_item_vectors(tmp_path)[0]
+    assert vectors.coded_by(vectors.items).values.tolist() == [[0.5], [2.0]]

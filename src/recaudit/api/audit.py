@@ -43,6 +43,8 @@ def audit(
     ledger = Ledger(settings.layout)
     if user_scores is not None:
         tables.check_table_path(user_scores)
+    inputs = histories, recommendations, cold_start, members, auxiliary, item_vectors
+    tables.check_inputs_kept([*inputs, attributes, friends, erased], [user_scores])
     with ExitStack() as outputs:
         live = None if target is None else targets.as_target(target)
         if live is not None and out is not None:

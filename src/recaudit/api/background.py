@@ -9,9 +9,9 @@ from recaudit import progress
 from recaudit.api.id_checks import Ids, items_of, require_match
 from recaudit.api.ledger import Caveat, Ledger
 from recaudit.api.options import Options
-from recaudit.api.population import Aligned, Population
+from recaudit.api.population import Population
 from recaudit.api.reading import PendingVectors, read_histories
-from recaudit.data import Floats, ItemLists, ItemVectors, UserLists, Vocabulary
+from recaudit.data import Aligned, Floats, ItemLists, ItemVectors, UserLists, Vocabulary
 from recaudit.vectors import fit_vectors
 
 MOST_BACKGROUND_USERS = 50_000

@@ -7,10 +7,10 @@ import numpy as np
 from recaudit.api.background import Background
 from recaudit.api.ledger import Caveat, Ledger
 from recaudit.api.options import Options
-from recaudit.api.population import Aligned, Population, Shown
+from recaudit.api.population import Population, Shown
 from recaudit.api.served import Served
 from recaudit.attacks.cold_start_estimate import estimate_cold_start
-from recaudit.data import ItemLists, Knowledge, UserLists, Vocabulary
+from recaudit.data import Aligned, ItemLists, Knowledge, UserLists, Vocabulary
 
 SAMPLE_USERS = 20_000
 
@@ -31,7 +31,7 @@ def build_case(
     ledger: Ledger,
     *,
     fallback: bool = False,
-    sample_users: int = SAMPLE_USERS,
+    with_sample: bool = True,
 ) -> Case:
     """With ``fallback``, some users have no row, and are known to have got the cold-start list."""
     items = background.items
@@ -41,11 +41,10 @@ def build_case(
         None if served.twins is None else Aligned(served.twins, audited, items),
         Shown(options.top_n),
     )
-    sampled = np.sort(np.random.default_rng(options.seed).permutation(len(audited))[:sample_users])
+    size = SAMPLE_USERS if with_sample else 0
+    sampled = np.sort(np.random.default_rng(options.seed).permutation(len(audited))[:size])
     sample = population.evidence(sampled)
-    if served.cold_start is not None:
-        cold_start = served.cold_start.aligned(served.cold_start.users, items)
-        cold_start = cold_start.take(np.flatnonzero(cold_start.lengths))
+    if (cold_start := served.answered_accounts(items)) is not None:
         cold_start = cold_start.head(options.top_n or len(items))
     elif fallback:
         length = int(sample.lists.lengths.max()) or options.asked_n

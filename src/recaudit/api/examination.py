@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from recaudit import progress, targets
+from recaudit.api.attacking import Insider, attack
 from recaudit.api.background import read_background
-from recaudit.api.case import Case, build_case
+from recaudit.api.case import build_case
 from recaudit.api.groups import Cohort, require_both_groups
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import AuditOptions
@@ -19,19 +20,14 @@ from recaudit.api.reading import PendingVectors
 from recaudit.api.reporting import build_report
 from recaudit.api.served import Served
 from recaudit.api.side_data import SideData
-from recaudit.attacks.suite import Suite
-from recaudit.auditing.assessing import Observations, Truth, assess
+from recaudit.auditing.assessing import Truth, assess
 from recaudit.auditing.combined import COMBINED
-from recaudit.auditing.history_features import activity, log_popularity
 from recaudit.auditing.judging import Criteria
-from recaudit.data import Evidence, Flags, Floats, Interactions, Target, UserLists, Vocabulary
-from recaudit.errors import InputError
+from recaudit.data import Flags, Interactions, Target, UserLists, Vocabulary
 from recaudit.report.model import Report
 from recaudit.stats.sampling import sample_groups
 
 T = TypeVar("T")
-
-_MOST_MISSING = 0.01
 
 
 @dataclass
@@ -43,6 +39,7 @@ class Examination:
     target: Target | None
     options: AuditOptions
     ledger: Ledger
+    insiders: Sequence[Insider] = ()
 
     def lists(self, recommendations: Any) -> Served:
         """From the table if there is one, or else from the target."""
@@ -52,7 +49,8 @@ class Examination:
         strangers = self.histories.users.codes(served.lists.users.labels) < 0
         self.ledger.count("users with a list but no history, not audited", strangers.sum())
         if served.sampled:
-            self._narrow(self._has_row(served), "users outside the collected sample")
+            asked = served.lists.users.codes(self._audited.labels) >= 0
+            self._narrow(asked, "users outside the collected sample")
         if self.target is None:
             return served
         twins, lost = self._ask(targets.ask_twins)
@@ -78,7 +76,7 @@ class Examination:
         case = build_case(
             self.histories, audited, served, background, options, ledger, fallback=fallback
         )
-        observed, probes_failed = self._attack(case)
+        observed, probes_failed = attack(case, self.target, self.insiders, options, ledger)
         failed = probes_failed | (served.failed.codes(audited.labels) >= 0)
         ledger.count("users whose requests failed", failed.sum())
 
@@ -108,47 +106,6 @@ class Examination:
             friends=self.side.friends,
         )
 
-    def _attack(self, case: Case) -> tuple[Observations, Flags]:
-        options, prober = self.options, self._open_prober(case)
-        asked_before = prober.asked if prober else 0
-        knowledge = replace(
-            case.knowledge, prober=prober, shadow_model=options.shadow_model, device=options.device
-        )
-        names = options.attack_names and [n for n in options.attack_names if n != COMBINED]
-        suite = Suite.prepare(names, knowledge)
-        if not suite.attacks:
-            name, reason = next(iter(suite.not_run.items()))
-            raise InputError(f"The attack '{name}' cannot run. {reason} Choose other --attacks.")
-        popularity = log_popularity(knowledge)
-
-        def measure(batch: Evidence) -> Floats:
-            return np.column_stack([*suite.score(batch).values(), activity(batch, popularity)])
-
-        columns = case.population.map(measure, "Attacking", here=prober is not None)
-        observed = Observations(
-            suite,
-            scores=dict(zip(suite.attacks, columns.T, strict=False)),
-            activity=columns[:, len(suite.attacks) :],
-            evidence=case.population.evidence,
-            knowledge=knowledge,
-            probed=prober is not None and prober.asked > asked_before,
-            cold_start_estimated=case.cold_start_estimated,
-        )
-        if prober is None:
-            return observed, np.zeros(len(columns), np.bool_)
-        self.ledger.count("histories submitted as probes", prober.asked)
-        return observed, prober.failed
-
-    def _open_prober(self, case: Case) -> targets.BudgetedProber | None:
-        if self.target is None:
-            return None
-        options, aligned = self.options, case.population.histories
-        histories = aligned.rows(np.arange(len(aligned.users)))
-        audited = Interactions(aligned.users, aligned.items, histories, self.histories.ordered)
-        return targets.open_prober(
-            self.target, audited, n=options.asked_n, budget=options.queries, seed=options.seed
-        )
-
     def _sample(self) -> None:
         chosen = self.cohort.erased.copy()
         others = np.flatnonzero(~chosen)
@@ -160,18 +117,10 @@ class Examination:
         self.ledger.count(f"{others}, not audited", np.sum(~kept))
         self.cohort = require_both_groups(self.cohort.take(np.flatnonzero(kept)), self.ledger)
 
-    def _has_row(self, served: Served) -> Flags:
-        return served.lists.users.codes(self._audited.labels) >= 0
-
     def _resolve_missing(self, served: Served) -> bool:
         """Whether some users got the cold-start list in place of a row of their own."""
-        missing = ~self._has_row(served)
-        if self.options.missing is None and missing.mean() > _MOST_MISSING:
-            raise InputError(
-                f"{self.ledger.name('recommendations')} has no row for {missing.sum():,} of "
-                f"{len(missing):,} users. Say what they get: --missing fallback if they are shown "
-                "the cold-start list, or --missing refusal if they are shown nothing."
-            )
+        name = self.ledger.name("recommendations")
+        missing = served.without_row(self._audited, name, self.options.missing)
         fallback = self.options.missing == "fallback"
         treated = "given the cold-start list" if fallback else "taken as refused"
         self.ledger.count(f"users without a row, {treated}", missing.sum())

@@ -8,7 +8,7 @@ import polars as pl
 
 from recaudit import progress, tables
 from recaudit.api.background import read_background
-from recaudit.api.case import SAMPLE_USERS, Case, build_case
+from recaudit.api.case import Case, build_case
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import Options, PathName
 from recaudit.api.reading import read_histories, start_reading_vectors
@@ -40,6 +40,8 @@ def infer(
     require_one_source(recommendations, target)
     if out is not None:
         tables.check_table_path(out)
+    inputs = histories, recommendations, cold_start, auxiliary, item_vectors
+    tables.check_inputs_kept(inputs, [out])
     # There is no report to hold fingerprints, and only a target cares for a history's order.
     ledger = Ledger(replace(settings.layout, fingerprint=False, time_order=recommendations is None))
     vectors = start_reading_vectors(item_vectors, ledger)
@@ -64,9 +66,9 @@ def infer(
         only_vectors=True,
     )
     # The attack learns nothing from a sample, but an estimate of the cold-start list does.
-    sampled = SAMPLE_USERS if served.cold_start is None else 0
+    estimated = served.cold_start is None
     case = build_case(
-        users, users.users, served, background, settings, ledger, sample_users=sampled
+        users, users.users, served, background, settings, ledger, with_sample=estimated
     )
     frame = _score(case, served, ledger)
     if out is not None:

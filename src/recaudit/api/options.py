@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import date
 from numbers import Integral
@@ -60,13 +60,8 @@ class Options:
 
     def _check(self) -> None:
         for name, (least, most) in _LIMITS.items():
-            value = getattr(self, name, None)
-            if value is not None and not (
-                isinstance(value, Integral) and least <= int(value) <= most
-            ):
-                raise InputError(
-                    f"{_flag(name)} is {value!r}. Give a whole number from {least} to {most:,}."
-                )
+            if (value := getattr(self, name, None)) is not None:
+                require_whole(name, value, least, most)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,8 +85,7 @@ class AuditOptions(Options):
         """The attacks asked for by name, which may include ``combined``."""
         if self.attacks is None:
             return None
-        names = self.attacks.split(",") if isinstance(self.attacks, str) else self.attacks
-        return list(dict.fromkeys(name.strip() for name in names if name.strip()))
+        return names_of(self.attacks)
 
     def _check(self) -> None:
         super()._check()
@@ -116,6 +110,19 @@ class AuditOptions(Options):
                 )
             for name in scorers:
                 ATTACKS[name]
+
+
+def names_of(given: str | Iterable[str]) -> list[str]:
+    """The distinct names in a list, or in text with commas."""
+    text = given if isinstance(given, str) else ",".join(given)
+    return list(dict.fromkeys(name.strip() for name in text.split(",") if name.strip()))
+
+
+def require_whole(option: str, value: object, least: int = 1, most: int = 10**9) -> None:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise InputError(
+            f"{_flag(option)} is {value!r}. Give a whole number from {least} to {most:,}."
+        )
 
 
 def _flag(name: str) -> str:

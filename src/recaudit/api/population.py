@@ -4,46 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from recaudit import progress
-from recaudit.data import Codes, Evidence, Flags, Floats, ItemLists, UserLists, Vocabulary
-from recaudit.kernels import in_threads
+from recaudit.data import Aligned, Codes, Evidence, Flags, Floats, ItemLists, Vocabulary
 from recaudit.registry import ATTACKS
 from recaudit.spark import SparkLists
+from recaudit.threads import in_threads
 
 BATCH_USERS = 4_096
 
 Scorer = Callable[[Evidence], Floats]
 """From a batch of users to a row of numbers for each. It may be sent to other processes."""
-
-
-@dataclass(frozen=True, eq=False)
-class Aligned:
-    """One table's rows, by the codes of other vocabularies."""
-
-    table: UserLists
-    users: Vocabulary
-    items: Vocabulary
-
-    @cached_property
-    def user_codes(self) -> Codes:
-        """-1 for a user without a row."""
-        return self.table.users.codes(self.users.labels)
-
-    @cached_property
-    def _item_codes(self) -> Codes | None:
-        same = self.items.labels.equals(self.table.items.labels)
-        return None if same else self.items.codes(self.table.items.labels)
-
-    def rows(self, users: Codes) -> ItemLists:
-        lists = self.table.rows(self.user_codes[users])
-        if self._item_codes is None:
-            return lists
-        return lists.recode(self._item_codes, len(self.items))
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,12 +14,13 @@ from recaudit import tables
 from recaudit.api.id_checks import Ids, items_of, require_match
 from recaudit.api.ledger import Ledger
 from recaudit.api.reading import read_lists
-from recaudit.data import Interactions, UserLists, Vocabulary
+from recaudit.data import Flags, Interactions, ItemLists, UserLists, Vocabulary
 from recaudit.errors import InputError
 
 if TYPE_CHECKING:
     from recaudit.targets import Gathered
 
+_MOST_MISSING = 0.01
 SAMPLED = "recaudit.sampled"
 """The key in a Parquet file's metadata that says that not every user was asked about."""
 
@@ -51,6 +52,24 @@ class Served:
     @property
     def all_lists(self) -> list[UserLists]:
         return [lists for lists in (self.lists, self.cold_start, self.twins) if lists is not None]
+
+    def without_row(self, users: Vocabulary, name: str, treatment: str | None) -> Flags:
+        """More than a few such users need a ``treatment``, since the verdict hangs on it."""
+        missing = self.lists.users.codes(users.labels) < 0
+        if treatment is None and missing.mean() > _MOST_MISSING:
+            raise InputError(
+                f"{name} has no row for {missing.sum():,} of {len(missing):,} users. Say what "
+                "they get: --missing fallback if they are shown the cold-start list, or "
+                "--missing refusal if they are shown nothing."
+            )
+        return missing
+
+    def answered_accounts(self, items: Vocabulary) -> ItemLists | None:
+        """The lists of the empty accounts that got one, if any were asked."""
+        if self.cold_start is None:
+            return None
+        lists = self.cold_start.lists.translated(self.cold_start.items, items)
+        return lists.take(np.flatnonzero(lists.lengths))
 
     def with_cold_start(self, cold_start: Any, histories: UserLists, ledger: Ledger) -> Served:
         if cold_start is None:

@@ -1,7 +1,9 @@
 """The random holdout that an owner needs before training."""
 
+import hashlib
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,11 @@ import polars as pl
 
 from recaudit import progress, tables
 from recaudit.api.ledger import Ledger
-from recaudit.api.options import Options, PathName
+from recaudit.api.options import Options, PathName, require_whole
+from recaudit.data import Codes, Vocabulary
 from recaudit.errors import InputError
 
+_PARTS = "train", "histories", "members", "auxiliary"
 _MOST_HELD_OUT = 5
 """One user in this many."""
 
@@ -46,8 +50,10 @@ def split(
 ) -> Split:
     """Hold out random non-members (at most a fifth of the users) and as many auxiliary users."""
     settings = Options.of(options)
-    if holdout < 1:
-        raise InputError(f"--holdout is {holdout}. Give at least 1.")
+    require_whole("holdout", holdout)
+    files = [] if out is None else [Path(out, f"{name}.parquet") for name in _PARTS]
+    tables.check_inputs_kept([data], files)
+    replaces = any(file.exists() for file in files)
     with tables.open_rows(data, replace(settings.layout, fingerprint=False)) as rows:
         queries = _draw(rows, holdout, settings.seed)
         if out is None:
@@ -56,6 +62,8 @@ def split(
             parts = Split(*tables.write_queries(queries, out))
     for line in Ledger(settings.layout, {"interactions": rows.source}).lines():
         progress.say(line)
+    if replaces:
+        progress.say(f"Replaced the split in {out}. Train again before auditing with it.")
     return parts
 
 
@@ -66,12 +74,22 @@ def _draw(rows: tables.Rows, holdout: int, seed: int) -> dict[str, pl.LazyFrame]
             f"{rows.source.name} has only {len(rows.users)} user(s), too few to hold any out. "
             "Give the interactions of all your users."
         )
-    place = np.random.default_rng(seed).permutation(len(rows.users))
+    place = _places(rows.users, seed)
     is_auxiliary, is_member = place < held_out, place >= 2 * held_out
     labels = pl.DataFrame({"user_id": rows.users.ids(), "is_member": is_member})
-    return {
-        "train": rows.of_users(is_member),
-        "histories": rows.of_users(~is_auxiliary),
-        "members": labels.filter(~is_auxiliary).lazy(),
-        "auxiliary": rows.of_users(is_auxiliary),
-    }
+    train, histories, auxiliary = map(rows.of_users, (is_member, ~is_auxiliary, is_auxiliary))
+    parts = train, histories, labels.filter(~is_auxiliary).lazy(), auxiliary
+    return dict(zip(_PARTS, parts, strict=True))
+
+
+def _places(users: Vocabulary, seed: int) -> Codes:
+    """An order by hash, which users who come or go do not disturb.
+
+    With a permutation, one more user would redraw the groups, and the new labels would hide the
+    leak of a model trained on the old ones.
+    """
+    hashes = b"".join(
+        hashlib.blake2b(f"{seed} {label}".encode(), digest_size=8).digest()
+        for label in users.labels
+    )
+    return np.argsort(np.argsort(np.frombuffer(hashes, "<u8"), kind="stable"))

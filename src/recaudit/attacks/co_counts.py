@@ -3,7 +3,8 @@
 import numpy as np
 
 from recaudit.data import Codes, ItemLists, Offsets
-from recaudit.kernels import kernel, over_rows
+from recaudit.kernels import kernel
+from recaudit.threads import over_rows
 
 
 class CoCounts:

@@ -9,10 +9,11 @@ import numpy as np
 
 from recaudit.attacks.co_counts import CoCounts
 from recaudit.attacks.item_pairs import Reference
-from recaudit.attacks.pair_model import PairModel, likeliest_support
-from recaudit.attacks.probing import in_steps, prober_for, singly, without_fallback
+from recaudit.attacks.pair_model import PairModel, Shadow, likeliest_support
+from recaudit.attacks.probing import in_steps, prober_for, without_fallback
 from recaudit.data import Codes, Evidence, Floats, ItemLists, Knowledge
 from recaudit.errors import NotApplicableError
+from recaudit.recommenders.icf import ItemCF
 
 _FEWEST_BACKGROUND_USERS = 20
 _MOST_SHADOW_USERS = 20_000
@@ -45,7 +46,7 @@ class ItemProbe:
     for everybody, by the luck of who trained it; that is measured on the sample and taken out.
     """
 
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, knowledge: Knowledge, shadow: Shadow = ItemCF) -> None:
         self._prober, self._queries = prober_for("item-probe", knowledge)
         background, sample = knowledge.background, knowledge.sample
         rows = np.flatnonzero(background.lengths > 1)
@@ -54,9 +55,9 @@ class ItemProbe:
                 f"It learns from at least {_FEWEST_BACKGROUND_USERS} histories of several items."
             )
         rng = np.random.default_rng(knowledge.seed)
-        shadow = background.take(rng.permutation(rows)[:_MOST_SHADOW_USERS])
+        examples = background.take(rng.permutation(rows)[:_MOST_SHADOW_USERS])
         counts = CoCounts(background)
-        scale = len(shadow) / 2 / len(rows)
+        scale = len(examples) / 2 / len(rows)
         self._cold_start, self._included = knowledge.cold_start, not knowledge.has_auxiliary
         self._rarity = counts.of_items
 
@@ -68,15 +69,16 @@ class ItemProbe:
             pilot = histories.sorted_by(rng.random(len(histories.items))).head(1)
             replies = self._ask(sample.users, pilot)
             longest = max(int(replies.lengths.max(initial=0)), 1)
-            support = likeliest_support(shadow, pilot.items, replies)
+            support = likeliest_support(shadow, examples, pilot.items, replies)
         # An item that fewer users have than a pair needs would get no reply: ask about it last.
         self._too_rare = (counts.of_items - self._included) * scale < support - 1
         self._reference = Reference(counts, scale, longest)
-        ranked = self._most_telling_first(shadow)
+        ranked = self._most_telling_first(examples)
         self._model = PairModel(
-            shadow,
+            examples,
             ranked.head(self._queries),
             ranked.head(_MOST_PARTNERS),
+            shadow=shadow,
             longest_reply=longest,
             support=support,
             seed=knowledge.seed,
@@ -96,7 +98,9 @@ class ItemProbe:
         return scores
 
     def _ask(self, users: Codes, probes: ItemLists) -> ItemLists:
-        replies = self._prober.ask(users[probes.owners], singly(probes.items, probes.n_items))
+        replies = self._prober.ask(
+            users[probes.owners], ItemLists.singly(probes.items, probes.n_items)
+        )
         return without_fallback(replace(replies, scores=None), self._cold_start)
 
     def _most_telling_first(self, histories: ItemLists) -> ItemLists:

@@ -1,5 +1,7 @@
 """How likely each reply is for a member and for a non-member, learned on shadow ICF models."""
 
+from collections.abc import Callable
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -18,8 +20,13 @@ _MOST_EPOCHS = 40
 _LEAST_CHANCE = 1e-4
 _ROWS_IN_CACHE = 8192
 
+Shadow = Callable[[int, int], ItemCF]
+"""From a number of neighbours and a minimum support to an unfitted model."""
 
-def likeliest_support(histories: ItemLists, probes: Codes, replies: ItemLists) -> int:
+
+def likeliest_support(
+    shadow: Shadow, histories: ItemLists, probes: Codes, replies: ItemLists
+) -> int:
     """The minimum support at which ICF's replies are as long and as mainstream as the target's."""
     longest = max(int(replies.lengths.max(initial=0)), 1)
     training, others = (histories.take(np.arange(half, len(histories), 2)) for half in (0, 1))
@@ -30,7 +37,7 @@ def likeliest_support(histories: ItemLists, probes: Codes, replies: ItemLists) -
         mean_fame = fame[lists.items].sum() / max(len(lists.items), 1)
         return np.array([lists.lengths.mean() / longest, _WEIGHT_OF_FAME * mean_fame])
 
-    shadows = [traits(_neighbours(training, longest, k).take(probes)) for k in _SUPPORTS]
+    shadows = [traits(_neighbours(shadow(longest, k), training).take(probes)) for k in _SUPPORTS]
     gaps = np.abs(np.array(shadows) - traits(replies)).sum(axis=1)
     # In doubt the lower one, because a high one steers the probes away from the rarest items.
     return _SUPPORTS[int(np.argmax(gaps <= gaps.min() + _GAP_BY_CHANCE))]
@@ -50,6 +57,7 @@ class PairModel:
         probes: ItemLists,
         partners: ItemLists,
         *,
+        shadow: Shadow,
         longest_reply: int,
         support: int,
         seed: int,
@@ -63,7 +71,7 @@ class PairModel:
         for is_member in in_first_half, ~in_first_half:
             members, others = (histories.take(np.flatnonzero(f)) for f in (is_member, ~is_member))
             asked, paired = _some(probes, per_user, rng), _some(partners, _TRAINING_PARTNERS, rng)
-            replies = _neighbours(members, longest_reply, support).take(asked.items)
+            replies = _neighbours(shadow(longest_reply, support), members).take(asked.items)
             reference = Reference(CoCounts(others), 1, longest_reply)
             pairs = reference.pairs(histories, asked, replies, paired, ~is_member)
             inputs.append(np.column_stack([pairs.context, is_member[pairs.users]]))
@@ -105,8 +113,7 @@ class PairModel:
         return chances
 
 
-def _neighbours(training: ItemLists, longest_reply: int, support: int) -> ItemLists:
-    model = ItemCF(longest_reply, support)
+def _neighbours(model: ItemCF, training: ItemLists) -> ItemLists:
     model.fit(training)
     return ItemLists(model.similar.offsets, model.similar.items, training.n_items)
 

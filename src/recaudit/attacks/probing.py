@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from recaudit.data import Codes, Evidence, ItemLists, Knowledge, Prober
+from recaudit.data import Evidence, ItemLists, Knowledge, Prober
 from recaudit.errors import NotApplicableError
 
 Purpose = Literal["id-swap", "item-probe", "prefix-probe"]
@@ -28,11 +28,6 @@ def prober_for(purpose: Purpose, knowledge: Knowledge) -> tuple[Prober, int]:
     if not (queries := shares(knowledge.prober.budget)[purpose]):
         raise NotApplicableError("The budget leaves no queries for it. Raise --queries.")
     return knowledge.prober, queries
-
-
-def singly(items: Codes, n_items: int) -> ItemLists:
-    """A history of one item for each of ``items``."""
-    return ItemLists.from_lengths(np.ones(len(items), np.int64), items, n_items)
 
 
 def without_fallback(replies: ItemLists, cold_start: ItemLists) -> ItemLists:

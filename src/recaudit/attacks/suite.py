@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,11 +28,14 @@ class Suite:
             names = [name for name in ATTACKS.names if name not in ONLY_WHEN_NAMED]
         suite = cls({}, {})
         for name in progress.track(names, "Preparing attacks"):
-            try:
-                suite.attacks[name] = ATTACKS[name](knowledge)
-            except NotApplicableError as reason:
-                suite.not_run[name] = str(reason)
+            suite.add(name, ATTACKS[name], knowledge)
         return suite
+
+    def add(self, name: str, prepare: Callable[[Knowledge], Attack], knowledge: Knowledge) -> None:
+        try:
+            self.attacks[name] = prepare(knowledge)
+        except NotApplicableError as reason:
+            self.not_run[name] = str(reason)
 
     def score(self, evidence: Evidence) -> dict[str, Floats]:
         scores = {name: attack.score(evidence) for name, attack in self.attacks.items()}

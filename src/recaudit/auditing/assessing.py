@@ -9,7 +9,7 @@ import polars as pl
 
 from recaudit.attacks.suite import Suite
 from recaudit.auditing import combined, exposure
-from recaudit.auditing.causes import find_causes, nobody_personalised
+from recaudit.auditing.causes import find_causes, members_as_strangers, nobody_personalised
 from recaudit.auditing.history_features import HistoryFeatures
 from recaudit.auditing.judging import Criteria, Judgement, judge
 from recaudit.auditing.measuring import measure
@@ -55,6 +55,8 @@ def assess(observed: Observations, truth: Truth, criteria: Criteria) -> Assessme
     blockers, deletion = [], None
     if observed.cold_start_estimated and set(observed.scores) == {"shadow-free"}:
         blockers.append(_ESTIMATE_ALONE)
+    if judgement.verdict == "pass" and any(finding.kind == "cause" for finding in causes):
+        blockers.append(_CAUSE_UNMEASURED)
     if truth.erased.any():
         # The same judgement, with the erased users in the members' place.
         _, erasure, _ = _hear(
@@ -106,6 +108,9 @@ def _hear(
         evidence, examined = evidence.take(alike), examined[alike]
     cold_start = observed.knowledge.cold_start
     causes = find_causes(evidence, trial.take(examined), cold_start, judgement.reaches, criteria)
+    if judgement.verdict != "fail" and not observed.cold_start_estimated:
+        members = evidence.take(np.flatnonzero(trial.is_member[examined]))
+        causes += members_as_strangers(members, cold_start, criteria.max_tpr)
     return trial, judgement, causes
 
 
@@ -148,4 +153,12 @@ _ESTIMATE_ALONE = Finding(
     code="estimate-alone",
     message="The shadow-free attack with an estimated cold-start list cannot clear a system.",
     fix="Give --cold-start, or run the other attacks too.",
+)
+
+_CAUSE_UNMEASURED = Finding(
+    kind="caveat",
+    code="cause-unmeasured",
+    message="The groups are plainly served differently, so the system cannot be cleared, although "
+    "no attack that ran identifies enough members to fail it.",
+    fix="Remove the cause, run all the attacks, and check that the labels are this model's.",
 )

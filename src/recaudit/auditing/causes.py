@@ -64,9 +64,8 @@ def find_causes(
 
 def nobody_personalised(knowledge: Knowledge) -> Iterator[Finding]:
     """Such a system leaks nothing, but is more often a sign that ids were not recognised."""
-    offered = np.count_nonzero(knowledge.cold_start.item_counts())
-    one_list = offered == knowledge.cold_start.lengths.max(initial=0)
-    if one_list and _from_cold_start(knowledge.sample, knowledge.cold_start).all():
+    cold_start = knowledge.cold_start
+    if _is_one_list(cold_start) and _from_cold_start(knowledge.sample, cold_start).all():
         yield Finding(
             kind="caveat",
             code="nobody-personalised",
@@ -74,6 +73,29 @@ def nobody_personalised(knowledge: Knowledge) -> Iterator[Finding]:
             fix="If they should get lists of their own, check that the recommender recognises "
             "their ids, as text or as numbers.",
         )
+
+
+def members_as_strangers(members: Evidence, cold_start: ItemLists, limit: float) -> list[Finding]:
+    """Labels from another training run hide any leak, and this is their only trace."""
+    if not len(members) or not _is_one_list(cold_start):
+        return []
+    served = share(_from_cold_start(members, cold_start))
+    if served.low <= limit or served.value == 1:
+        return []
+    return [
+        Finding(
+            kind="caveat",
+            code="members-get-fallback",
+            message=f"{served.value:.0%} of members get what an empty account gets. If every user "
+            "who was trained on should get a list of their own, the labels are wrong, and would "
+            "hide a leak.",
+            fix="Check that --members comes from the very split that this model was trained on.",
+        )
+    ]
+
+
+def _is_one_list(accounts: ItemLists) -> bool:
+    return bool(np.count_nonzero(accounts.item_counts()) == accounts.lengths.max(initial=0))
 
 
 def _from_cold_start(evidence: Evidence, cold_start: ItemLists) -> Flags:

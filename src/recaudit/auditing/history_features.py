@@ -75,4 +75,4 @@ def _summarise(evidence: Evidence, knowledge: Knowledge) -> Floats:
 
 def _one_hot(column: pl.Series) -> csr_array:
     values = column.fill_null("").rank("dense").to_numpy() - 1
-    return ItemLists.from_lengths(np.ones(len(values), int), values, int(values.max()) + 1).matrix()
+    return ItemLists.singly(values, int(values.max()) + 1).matrix()

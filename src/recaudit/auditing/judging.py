@@ -15,7 +15,7 @@ from recaudit.auditing.trial import Trial, Try, strongest
 from recaudit.data import Codes, Floats
 
 _SMALLEST_MATCHED_SHARE = 0.5
-_USERS_TO_PASS = 15
+USERS_TO_PASS = 15
 """Divided by the FPR: about the size of each group with which a leak-free system passes."""
 
 
@@ -159,7 +159,7 @@ def _undecided(worst: Worst, criteria: Criteria) -> Finding:
 def _more_users(criteria: Criteria) -> str:
     # The interval's width shrinks with the square root of the sample.
     margin = (criteria.max_tpr - criteria.fpr) / (4 * criteria.fpr)
-    needed = max(_USERS_TO_PASS / criteria.fpr / margin**2, 100)
+    needed = max(USERS_TO_PASS / criteria.fpr / margin**2, 100)
     return (
         f"Audit more users. Even a system with no leak needs about {float(f'{needed:.2g}'):,.0f} "
         "in each group to pass, and one near the limit needs more."

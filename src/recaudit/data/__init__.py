@@ -8,10 +8,11 @@ from recaudit.data.lists import ItemLists
 from recaudit.data.protocols import Attack, Recommender, Storable, Target
 from recaudit.data.queries import Answers, Outcome, Prober, Queries
 from recaudit.data.source import Source
-from recaudit.data.user_lists import UserLists
+from recaudit.data.user_lists import Aligned, UserLists
 from recaudit.data.vocabulary import Vocabulary
 
 __all__ = [
+    "Aligned",
     "Answers",
     "Attack",
     "Codes",

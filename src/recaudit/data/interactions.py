@@ -9,7 +9,7 @@ import polars as pl
 
 from recaudit.data.arrays import Codes, Floats
 from recaudit.data.lists import ItemLists
-from recaudit.data.user_lists import UserLists
+from recaudit.data.user_lists import Aligned, UserLists
 from recaudit.data.vocabulary import Vocabulary
 
 
@@ -50,12 +50,7 @@ class Interactions:
 
     def aligned(self, users: Vocabulary, items: Vocabulary) -> ItemLists:
         """One row for each of ``users``, empty where absent here, coded by ``items``."""
-        lists = self.lists
-        if not users.labels.equals(self.users.labels):
-            lists = lists.take(self.users.codes(users.labels))
-        if items is not self.items:
-            lists = lists.recode(items.codes(self.items.labels), len(items))
-        return lists
+        return Aligned(self, users, items).everyone()
 
     def history_frame(self) -> pl.DataFrame:
         """``user_id``, ``item_id`` and, if there is an order, ``position`` from 0."""

@@ -10,7 +10,9 @@ import numpy as np
 
 from recaudit.data.arrays import Codes, Flags, Floats, Offsets
 from recaudit.data.numbering import look_up
-from recaudit.kernels import kernel, over_rows
+from recaudit.data.vocabulary import Vocabulary
+from recaudit.kernels import kernel
+from recaudit.threads import over_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -44,6 +46,18 @@ class ItemLists:
     @classmethod
     def empty(cls, rows: int, n_items: int) -> ItemLists:
         return cls.from_lengths(np.zeros(rows, np.int64), np.empty(0, np.int32), n_items)
+
+    @classmethod
+    def singly(cls, items: Codes, n_items: int) -> ItemLists:
+        """A row for each of ``items``."""
+        return cls.from_lengths(np.ones(len(items), np.int64), items, n_items)
+
+    @classmethod
+    def beginnings(cls, ranked: Codes, lengths: Codes, n_items: int) -> ItemLists:
+        """A row for each length, of as many of the first ``ranked`` items as there are."""
+        lengths = np.minimum(lengths, len(ranked))
+        places = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        return cls.from_lengths(lengths, ranked[places], n_items)
 
     @classmethod
     def concat(cls, parts: Sequence[ItemLists]) -> ItemLists:
@@ -123,6 +137,18 @@ class ItemLists:
         """The same lists in another catalogue; items whose new code is -1 are left out."""
         items = look_up(codes, self.items)
         return replace(self, items=items, n_items=n_items).keep(items >= 0)
+
+    def within(self, items: Codes) -> ItemLists:
+        """The same lists in a catalogue of only these items."""
+        codes = np.full(self.n_items, -1, np.int32)
+        codes[items] = np.arange(len(items))
+        return self.recode(codes, len(items))
+
+    def translated(self, source: Vocabulary, catalogue: Vocabulary) -> ItemLists:
+        """From one vocabulary to another, without the items that it lacks."""
+        if source is catalogue:
+            return self
+        return self.recode(catalogue.codes(source.labels), len(catalogue))
 
     def find(self, other: ItemLists) -> Codes:
         """For each entry of ``other``, its first position in the same row here, or -1."""

@@ -37,9 +37,7 @@ class Queries:
 
     def coded_by(self, catalogue: Vocabulary) -> Self:
         """The same queries in another vocabulary, without the items that it lacks."""
-        if self.items is catalogue:
-            return self
-        histories = self.histories.recode(catalogue.codes(self.items.labels), len(catalogue))
+        histories = self.histories.translated(self.items, catalogue)
         return replace(self, histories=histories, items=catalogue)
 
     def take(self, rows: Codes) -> Self:
@@ -59,6 +57,9 @@ class Answers:
     lists: ItemLists
     items: Vocabulary
     outcomes: Codes
+
+    def coded_by(self, catalogue: Vocabulary) -> ItemLists:
+        return self.lists.translated(self.items, catalogue)
 
 
 class Prober(Protocol):

@@ -77,9 +77,7 @@ class _Floored:
         return scores
 
     def _narrowed(self, histories: ItemLists) -> tuple[ItemLists, Codes]:
-        codes = np.full(histories.n_items, -1)
-        codes[self._common] = np.arange(len(self._common))
-        kept = histories.recode(codes, len(self._common))
+        kept = histories.within(self._common)
         rows = np.flatnonzero(kept.lengths)
         return kept.take(rows), rows
 

@@ -10,7 +10,6 @@ from recaudit.defences.design import Design
 from recaudit.defences.numbers import require_whole, require_within
 from recaudit.errors import InputError
 from recaudit.recommenders.icf import ItemCF
-from recaudit.recommenders.selection import best_of_sums
 
 
 @dataclass(eq=False)
@@ -24,20 +23,9 @@ class WeightedICF(ItemCF):
     mainstream: bool = False
 
     def fit(self, histories: ItemLists, *, seed: int = 0) -> None:
-        n_items, lengths = histories.n_items, histories.lengths
-        longest = np.median(lengths) if self.longest is None else self.longest
-        weights = np.minimum(1, longest / lengths[histories.owners])
-        scales = 1 / np.sqrt(np.maximum(np.bincount(histories.items, weights, n_items), 1))
-        themselves = ItemLists.from_lengths(np.ones(n_items, np.int64), np.arange(n_items), n_items)
-        self.similar = best_of_sums(
-            histories.transposed(),
-            replace(histories, scores=weights),
-            self.neighbours,
-            excluded=themselves,
-            row_scales=scales,
-            item_scales=None if self.mainstream else scales,
-            least_total=self.min_support,
-        )
+        longest = np.median(histories.lengths) if self.longest is None else self.longest
+        weights = np.minimum(1, longest / histories.lengths[histories.owners])
+        self._fit_weighted(histories, weights, lift_rare=not self.mainstream)
 
 
 @dataclass(frozen=True)

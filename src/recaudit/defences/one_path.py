@@ -50,9 +50,8 @@ class Ranker:
         return lists if (lengths >= n).all() else self._filled(lists, histories, n)
 
     def _filled(self, lists: ItemLists, histories: ItemLists, n: int) -> ItemLists:
-        wanted = np.where(lists.lengths < n, n + histories.lengths, 0).clip(max=len(self.filler))
-        blank = ItemLists.from_lengths(wanted, np.zeros(wanted.sum(), np.int32), lists.n_items)
-        filler = ItemLists.from_lengths(wanted, self.filler[blank.positions], lists.n_items)
+        wanted = np.where(lists.lengths < n, n + histories.lengths, 0)
+        filler = ItemLists.beginnings(self.filler, wanted, lists.n_items)
         filler = without_seen(without_seen(filler, histories), lists)
         return lists.followed_by(filler).head(n)
 

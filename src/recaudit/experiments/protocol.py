@@ -64,15 +64,15 @@ def filter_rare(
     is_common = active.lists.item_counts() >= min_interactions
     active = replace(active, lists=active.lists.keep(is_common[active.lists.items]))
     kept = active.take(np.flatnonzero(active.lists.lengths >= per_user))
-    is_used = kept.lists.item_counts() > 0
-    lists = kept.lists.recode(np.cumsum(is_used) - 1, int(is_used.sum())).distinct()
+    used = np.flatnonzero(kept.lists.item_counts())
+    lists = kept.lists.within(used).distinct()
     counts = {
         "users dropped by the filter": len(data.users) - len(kept.users),
         "items dropped by the filter": len(data.items) - lists.n_items,
         "rows dropped by the filter": len(data.lists.items) - len(kept.lists.items),
         "repeated rows counted once": len(kept.lists.items) - len(lists.items),
     }
-    return replace(kept, items=data.items.subset(np.flatnonzero(is_used)), lists=lists), counts
+    return replace(kept, items=data.items.subset(used), lists=lists), counts
 
 
 def hold_out(

@@ -1,6 +1,7 @@
 """Item-based collaborative filtering (Sarwar et al., 2001)."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,17 +28,19 @@ class ItemCF:
         self.min_support = min_support
 
     def fit(self, histories: ItemLists, *, seed: int = 0) -> None:
+        self._fit_weighted(histories, None, lift_rare=True)
+
+    def _fit_weighted(self, histories: ItemLists, weights: Floats | None, lift_rare: bool) -> None:
+        """Each entry counts as its weight. Without ``lift_rare``, shared users alone rank."""
         n_items = histories.n_items
-        users_of_items = histories.transposed()
-        themselves = ItemLists.from_lengths(np.ones(n_items, np.int64), np.arange(n_items), n_items)
-        scales = 1 / np.sqrt(np.maximum(users_of_items.lengths, 1))
+        scales = 1 / np.sqrt(np.maximum(np.bincount(histories.items, weights, n_items), 1))
         self.similar = best_of_sums(
-            users_of_items,
-            ItemLists(histories.offsets, histories.items, n_items),
+            histories.transposed(),
+            replace(histories, scores=weights),
             self.neighbours,
-            excluded=themselves,
+            excluded=ItemLists.singly(np.arange(n_items), n_items),
             row_scales=scales,
-            item_scales=scales,
+            item_scales=scales if lift_rare else None,
             least_total=self.min_support,
         )
 

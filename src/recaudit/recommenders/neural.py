@@ -86,7 +86,7 @@ class NeuralRecommender(ABC):
         with torch.random.fork_rng([self._device] if self._device.type == "cuda" else []):
             torch.manual_seed(int(rng.integers(2**63)))
             self._start(len(histories), np.flatnonzero(histories.item_counts()))
-            histories = self._recode(histories)
+            histories = histories.within(self._items)
             with torch.no_grad():
                 self._network.prepare(histories)
             optimiser = self._optimiser(self._network.parameters())
@@ -121,7 +121,7 @@ class NeuralRecommender(ABC):
     @torch.inference_mode()
     def score(self, histories: ItemLists, users: Codes | None) -> Floats:
         scores = np.full((len(histories), histories.n_items), -np.inf, np.float32)
-        known = self._recode(histories)
+        known = histories.within(self._items)
         by_length = np.argsort(known.lengths, kind="stable")
         for start in range(0, len(known), _ROWS_SCORED_AT_ONCE):
             rows = by_length[start : start + _ROWS_SCORED_AT_ONCE]
@@ -142,11 +142,6 @@ class NeuralRecommender(ABC):
     def _start(self, n_users: int, items: Codes) -> None:
         self._n_users, self._items = n_users, items
         self._network = self._build(n_users, len(items)).to(self._device)
-
-    def _recode(self, histories: ItemLists) -> ItemLists:
-        codes = np.full(histories.n_items, -1, np.int32)
-        codes[self._items] = np.arange(len(self._items))
-        return histories.recode(codes, len(self._items))
 
     def _require(self, setting: str, holds: bool, wanted: str) -> None:
         if not holds:

@@ -56,9 +56,7 @@ def popular(training: ItemLists, histories: ItemLists, n: int, *, keep_seen: boo
     """The ``n`` items that most training users have, once for each row of ``histories``."""
     spare = np.zeros(len(histories), np.int64) if keep_seen else histories.lengths
     ranked = training.most_common(n + int(spare.max(initial=0)))
-    lengths = np.minimum(n + spare, len(ranked))
-    places = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    lists = ItemLists.from_lengths(lengths, ranked[places], training.n_items)
+    lists = ItemLists.beginnings(ranked, n + spare, training.n_items)
     return lists if keep_seen else without_seen(lists, histories).head(n)
 
 

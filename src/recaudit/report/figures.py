@@ -11,9 +11,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, PURPLE, AMBER, SKY = COLOURS = (
-    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
-)  # fmt: skip
+COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
+BLUE, ORANGE, GREEN, _, AMBER, _ = COLOURS
 INK, MUTED, FAINT, GRID = "#1c2430", "#566070", "#aab2bd", "#e6e9ed"
 
 _STYLE: dict[Any, Any] = {

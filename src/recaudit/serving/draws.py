@@ -2,11 +2,9 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from recaudit.data import ItemLists
-
-Words = NDArray[np.uint64]
+from recaudit.stats.hashing import Words, scrambled
 
 
 def account_keys(user_ids: pl.Series, seed: int) -> Words:
@@ -15,7 +13,7 @@ def account_keys(user_ids: pl.Series, seed: int) -> Words:
     letters = text.view(np.uint8).reshape(len(text), text.itemsize)
     # A sum, so that the zeros which pad shorter ids add nothing.
     factors = np.random.SeedSequence(seed).generate_state(text.itemsize, np.uint64)
-    return _scrambled((letters * factors).sum(axis=1, dtype=np.uint64))
+    return scrambled((letters * factors).sum(axis=1, dtype=np.uint64))
 
 
 def distinct_draws(keys: Words, pool: int, count: int, stream: int = 0) -> ItemLists:
@@ -23,16 +21,9 @@ def distinct_draws(keys: Words, pool: int, count: int, stream: int = 0) -> ItemL
     count = min(count, pool)
     attempts = 2 * count
     while True:
-        steps = _scrambled(np.arange(attempts, dtype=np.uint64) + np.uint64(stream << 32))
-        drawn = _scrambled(keys[:, None] + steps) % np.uint64(max(pool, 1))
+        steps = scrambled(np.arange(attempts, dtype=np.uint64) + np.uint64(stream << 32))
+        drawn = scrambled(keys[:, None] + steps) % np.uint64(max(pool, 1))
         lists = ItemLists.from_lengths(np.full(len(keys), attempts), drawn.ravel(), pool).distinct()
         if lists.lengths.min(initial=count) >= count:
             return lists.head(count)
         attempts *= 2
-
-
-def _scrambled(words: Words) -> Words:
-    """The output function of SplitMix64 (Steele, Lea and Flood, 2014)."""
-    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> np.uint64(31))

@@ -18,6 +18,7 @@ from recaudit.tables.rows import Rows, open_rows
 from recaudit.tables.times import parse_time
 from recaudit.tables.users import Membership, read_attributes, read_members, read_user_ids
 from recaudit.tables.writing import (
+    check_inputs_kept,
     check_table_path,
     check_writable,
     staged,
@@ -33,6 +34,7 @@ __all__ = [
     "Recommendations",
     "Rows",
     "Table",
+    "check_inputs_kept",
     "check_table_path",
     "check_writable",
     "open_rows",

@@ -26,7 +26,6 @@ _DIGIT = re.compile(r"\d")
 class Row:
     line: int
     """Where the row starts, from 0."""
-    end: int
     cells: list[str]
 
     @property
@@ -89,7 +88,7 @@ def _split(separator: str, lines: list[str]) -> list[Row]:
     try:
         for cells in reader:
             if any(cells := [cell.strip() for cell in cells]):
-                rows.append(Row(line, reader.line_num, cells))
+                rows.append(Row(line, cells))
             line = reader.line_num
     except csv.Error:
         pass  # The wrong separator may split badly: the rows so far are the sample.

@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from recaudit.data import Codes, Vocabulary
-from recaudit.kernels import side_by_side
 from recaudit.tables.grouping import runs_of
 from recaudit.tables.ids import IdColumn, compacted
 from recaudit.tables.layout import TableError, quoted
@@ -19,6 +18,7 @@ from recaudit.tables.opening import Opened
 from recaudit.tables.shapes import Shape
 from recaudit.tables.spool import Column
 from recaudit.tables.values import to_flags
+from recaudit.threads import side_by_side
 
 NO_USER = "rows without a user"
 NO_ITEM = "rows without an item"

@@ -40,6 +40,8 @@ class Scan:
     has_header: bool = True
     omits_nulls: bool = False
     """Whether a column may be absent merely because it is empty."""
+    partitions: tuple[str, ...] = ()
+    """The columns that come from folders' names."""
 
 
 def scan_file(path: Path, layout: Layout, cleanup: ExitStack) -> Scan | None:
@@ -51,6 +53,8 @@ def scan_file(path: Path, layout: Layout, cleanup: ExitStack) -> Scan | None:
     if start.startswith(_WORKBOOKS):
         text = workbooks.as_text(path, layout)
         return _scan_delimited(files.spooled([text.encode()], cleanup), layout, cleanup)
+    if start.startswith(b"\x93NUMPY"):
+        raise TableError("is a NumPy array, without ids; save it as a table, beside the ids")
     if start.startswith(_OTHER_ARCHIVES):
         raise TableError("is compressed with something other than one gzip; unpack it first")
     path = files.as_utf8(path, layout.encoding, cleanup)

@@ -6,15 +6,18 @@ import numpy as np
 import polars as pl
 
 from recaudit.data import Codes, Flags, Floats, ItemVectors, Source, Vocabulary
-from recaudit.kernels import in_threads
 from recaudit.tables.columns import ID, ITEM, listed, plain
 from recaudit.tables.entries import NO_ITEM, require_rows
 from recaudit.tables.ids import encode_ids
 from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
 from recaudit.tables.opening import open_table, without_padding
 from recaudit.tables.values import to_numbers
+from recaudit.threads import in_threads
 
 _ROW_NUMBERS = ("column1", "unnamed0", "index", "indexlevel0")
+_ONLY_NUMBERS = "correct it, or remove a column that is no dimension"
+_LARGEST = 1e15
+"""Beyond this, the square of a distance may overflow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +45,24 @@ def read_item_vectors(table: Table, layout: Layout = USUAL) -> tuple[LabelledVec
         require_rows(opened, len(items))
         if (codes < 0).any():
             frame, codes = frame.filter(codes >= 0), codes[codes >= 0]
-        blocks = _blocks(frame.drop(item), items.labels.gather(codes))
-        if len(broken := codes[~np.concatenate(list(in_threads(_are_finite, blocks)))]):
+        blocks = _blocks(frame.drop({item, *opened.partitions}), items.labels.gather(codes))
+        if len(broken := codes[~np.concatenate(list(in_threads(_are_usable, blocks)))]):
             raise TableError(
-                f"the vector of item {quoted(items.labels[int(broken.min())])} has an empty, NaN "
-                f"or infinite value ({len(broken):,} in all); correct or remove those rows"
+                f"the vector of item {quoted(items.labels[int(broken.min())])} has an empty, NaN, "
+                f"infinite or huge value ({len(broken):,} in all); correct or remove those rows"
             )
         if len(codes) > len(items):
             repeated = items.labels[int(np.bincount(codes).argmax())]
             raise TableError(f"item {quoted(repeated)} has several vectors; keep one row an item")
+        if len(items) > 1 and all((block == blocks[0][0]).all() for block in blocks):
+            raise TableError("gives every item the same vector; export the trained ones")
         return LabelledVectors(items, codes, blocks), opened.source()
 
 
-def _are_finite(rows: Floats) -> Flags:
-    return np.asarray(np.isfinite(rows).all(axis=1))
+def _are_usable(rows: Floats) -> Flags:
+    if rows.min() > -_LARGEST and rows.max() < _LARGEST:
+        return np.ones(len(rows), np.bool_)
+    return np.asarray((rows.min(axis=1) > -_LARGEST) & (rows.max(axis=1) < _LARGEST))
 
 
 def _blocks(frame: pl.DataFrame, ids: pl.Series) -> list[Floats]:
@@ -67,7 +74,9 @@ def _blocks(frame: pl.DataFrame, ids: pl.Series) -> list[Floats]:
         names = listed([column.name for column in lists])
         raise TableError(f"{names} could each be the vector; keep only one of them")
     if not lists:
-        numbers = pl.DataFrame([to_numbers(column).cast(pl.Float32) for column in columns])
+        numbers = pl.DataFrame(
+            [to_numbers(column, _ONLY_NUMBERS).cast(pl.Float32) for column in columns]
+        )
         return [numbers.to_numpy(order="c")]
     sizes = lists[0].list.len().fill_null(0).to_numpy()
     usual = int(np.bincount(sizes).argmax())
@@ -80,7 +89,7 @@ def _blocks(frame: pl.DataFrame, ids: pl.Series) -> list[Floats]:
     # Text is read whole, since one number's spelling can settle another's.
     is_text = lists[0].dtype == pl.List(pl.String)
     return [
-        to_numbers(chunk.explode()).cast(pl.Float32).to_numpy().reshape(-1, usual)
+        to_numbers(chunk.explode(), _ONLY_NUMBERS).cast(pl.Float32).to_numpy().reshape(-1, usual)
         for chunk in ([lists[0]] if is_text else lists[0].get_chunks())
         if len(chunk)
     ]

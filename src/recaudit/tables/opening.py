@@ -6,22 +6,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
 
 from recaudit.data import Flags, Source
 from recaudit.errors import InputError
-from recaudit.kernels import in_background
 from recaudit.tables import files, frames
-from recaudit.tables.columns import listed
-from recaudit.tables.formats import NOT_UTF8, Scan, scan_file
+from recaudit.tables.formats import NOT_UTF8, Scan
 from recaudit.tables.layout import Layout, Table, TableError
+from recaudit.tables.parts import scan_parts
 from recaudit.tables.spool import Spool
+from recaudit.threads import in_background
 
 BATCH_ROWS = 1 << 19
 _DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, EOFError, zlib.error)
@@ -33,6 +32,7 @@ class Opened:
     frame: pl.LazyFrame
     is_text: bool
     has_header: bool
+    partitions: tuple[str, ...]
     digest: Future[str] | None
     rows: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
@@ -95,9 +95,11 @@ def open_table(table: Table, layout: Layout, bare_column: str | None = None) -> 
                 path = Path(os.path.expanduser(path))  # noqa: PTH111
                 parts = files.find_parts(path)
                 fingerprint = partial(files.fingerprint, parts)
-                name, scan = path.absolute().name, _scan_parts(path, parts, layout, cleanup)
+                name, scan = path.absolute().name, scan_parts(path, parts, layout, cleanup)
             digest = in_background(fingerprint) if layout.fingerprint else None
-            yield Opened(name, _flattened(scan.frame), scan.is_text, scan.has_header, digest)
+            yield Opened(
+                name, _flattened(scan.frame), scan.is_text, scan.has_header, scan.partitions, digest
+            )
     except (TableError, UnicodeDecodeError, OSError, *_DAMAGE) as error:
         raise InputError(f"{shown}: {_explained(error)}") from error
 
@@ -120,39 +122,6 @@ def _explained(error: BaseException) -> str:
     if "not properly escaped" in str(error) or "CSV malformed" in detail:
         return "has a quotation mark that is never closed; close it, or double it inside quotes"
     return f"is damaged or is not a table ({detail}); export it again"
-
-
-def _scan_parts(root: Path, parts: list[Path], layout: Layout, cleanup: ExitStack) -> Scan:
-    scans = {
-        part: _with_partitions(scan, files.partition_values(part, root))
-        for part in parts
-        if (scan := scan_file(part, layout, cleanup)) is not None
-    }
-    if not scans:
-        raise TableError("is empty; export it again")
-    (first_part, first), *others = scans.items()
-    expected = first.frame.collect_schema().names()
-    for part, scan in others:
-        found = scan.frame.collect_schema().names()
-        if set(found) != set(expected) and not (scan.omits_nulls and first.omits_nulls):
-            raise TableError(
-                f"{part.name} has columns {listed(found)} but {first_part.name} has "
-                f"{listed(expected)}; give a glob that matches the parts of one table"
-            )
-    if not others:
-        return first
-    frame = pl.concat([scan.frame for scan in scans.values()], how="diagonal_relaxed")
-    return replace(first, frame=frame)
-
-
-def _with_partitions(scan: Scan, values: dict[str, str]) -> Scan:
-    stored = scan.frame.collect_schema()
-    columns = {
-        name: pl.lit(None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value), pl.String)
-        for name, value in values.items()
-        if name not in stored
-    }
-    return replace(scan, frame=scan.frame.with_columns(**columns)) if columns else scan
 
 
 def _flattened(frame: pl.LazyFrame) -> pl.LazyFrame:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from recaudit.data import Codes, Floats, ItemLists, Offsets
-from recaudit.kernels import kernel, over_rows
+from recaudit.kernels import kernel
+from recaudit.threads import over_rows
 
 _WORTH_PLACING = 1 << 17
 """With fewer entries, compiling another kernel costs more than it saves."""

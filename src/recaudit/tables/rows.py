@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from recaudit.data import Codes, Flags, Source, Vocabulary
-from recaudit.tables.columns import USER
+from recaudit.tables.columns import SCORE, USER
 from recaudit.tables.entries import NO_ITEM, NO_USER, require_rows
 from recaudit.tables.histories import name_columns
 from recaudit.tables.ids import IdColumn
 from recaudit.tables.layout import USUAL, Layout, Table
 from recaudit.tables.opening import Opened, open_table
 from recaudit.tables.shapes import find_shape
+from recaudit.tables.values import ABSENT
 
 _PLAIN_DECIMAL = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e-[0-9]+)?$"
 
@@ -106,11 +107,24 @@ def _without_blanks(
 
 def _typed(rows: pl.LazyFrame, names: list[str]) -> Iterator[pl.Expr]:
     """Numbers where that loses nothing, such as a leading zero or a sixteenth digit."""
-    text = pl.col(names)
-    whole = text.cast(pl.Int64, strict=False).cast(pl.String).eq_missing(text)
-    tests = text.count() > 0, whole.all(), text.str.contains(_PLAIN_DECIMAL).all()
-    found = pl.collect_all([rows.select(test) for test in tests], engine="streaming")
-    for name in names:
-        is_filled, is_whole, is_decimal = (frame[name].item() for frame in found)
-        if is_filled and (is_whole or is_decimal):
-            yield pl.col(name).cast(pl.Int64 if is_whole else pl.Float64, strict=False)
+    texts = {name: _as_number(name) for name in names}
+    tests = [
+        pl.struct(
+            filled=text.count() > 0,
+            whole=text.cast(pl.Int64, strict=False).cast(pl.String).eq_missing(text).all(),
+            decimal=text.str.contains(_PLAIN_DECIMAL).all(),
+        ).alias(name)
+        for name, text in texts.items()
+    ]
+    for column in rows.select(tests).collect(engine="streaming"):
+        found = column.item()
+        if found["filled"] and (found["whole"] or found["decimal"]):
+            yield texts[column.name].cast(pl.Int64 if found["whole"] else pl.Float64, strict=False)
+
+
+def _as_number(name: str) -> pl.Expr:
+    text = pl.col(name).str.strip_chars()
+    if name in SCORE:
+        # Elsewhere, or before three digits, a comma may part a list or thousands.
+        text = text.str.replace(r"^(-?\d+),(\d\d?|\d{4,})$", "$1.$2")
+    return pl.when(~text.str.to_lowercase().is_in(ABSENT)).then(text).alias(name)

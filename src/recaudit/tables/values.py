@@ -9,7 +9,7 @@ FLAGS = {
     **dict.fromkeys(["1", "true", "t", "yes", "y", "member"], True),
     **dict.fromkeys(["0", "false", "f", "no", "n", "non-member"], False),
 }
-_ABSENT = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "<na>", "\\n", "-"]
+ABSENT = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "<na>", "\\n", "-"]
 _GROUPED_BY_COMMAS = r"^[-+]?[1-9]\d{0,2}((,\d{3})+\.\d*|(,\d{3}){2,})$"
 _GROUPED_BY_POINTS = r"^[-+]?[1-9]\d{0,2}((\.\d{3})+,\d*|(\.\d{3}){2,})$"
 _EITHER = r"^[-+]?[1-9]\d{0,2},\d{3}$"
@@ -18,10 +18,10 @@ _EITHER = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 def present(values: pl.Series) -> pl.Series:
     """Trimmed text, null where it says that there is no value. Not for ids: "NA" may be one."""
     text = values.cast(pl.String).str.strip_chars().str.strip_chars('"')
-    return text.set(text.str.to_lowercase().is_in(_ABSENT).fill_null(False), None)
+    return text.set(text.str.to_lowercase().is_in(ABSENT).fill_null(False), None)
 
 
-def to_numbers(values: pl.Series) -> pl.Series:
+def to_numbers(values: pl.Series, mend: str = "correct it or leave it empty") -> pl.Series:
     """Floats, null where a row has none."""
     if values.dtype.is_float():
         return values
@@ -36,8 +36,7 @@ def to_numbers(values: pl.Series) -> pl.Series:
     numbers = _respelled(text)
     if len(unread := text.filter(numbers.is_null() & text.is_not_null())):
         raise TableError(
-            f"{quoted(unread[0])} in column {quoted(values.name)} is not a number; "
-            "correct it or leave it empty"
+            f"{quoted(unread[0])} in column {quoted(values.name)} is not a number; {mend}"
         )
     return numbers
 

@@ -1,7 +1,7 @@
 """Outputs that appear whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,6 +34,13 @@ def check_table_path(path: Destination) -> None:
     if Path(path).suffix.lower() not in (*_SEPARATORS, *_PARQUET):
         raise InputError(f"{path}: has no suffix that names a format; end it in .csv or .parquet")
     check_writable(path)
+
+
+def check_inputs_kept(inputs: Iterable[object], outputs: Iterable[Destination | None]) -> None:
+    files = [Path(table) for table in inputs if isinstance(table, str | os.PathLike)]
+    for output in (Path(output) for output in outputs if output is not None):
+        if output.is_file() and any(file.is_file() and file.samefile(output) for file in files):
+            raise InputError(f"{output}: is an input, and would be lost; choose another output")
 
 
 def write_table(frame: pl.DataFrame, path: Destination) -> None:

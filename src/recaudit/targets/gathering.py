@@ -142,15 +142,8 @@ def _no_history(rows: int, items: Vocabulary) -> ItemLists:
 
 def _joined(parts: Sequence[Answers]) -> Answers:
     items = parts[0].items.union(*(part.items for part in parts[1:]))
-    lists = ItemLists.concat([coded_by(items, part) for part in parts])
+    lists = ItemLists.concat([part.coded_by(items) for part in parts])
     return Answers(lists, items, np.concatenate([part.outcomes for part in parts]))
-
-
-def coded_by(items: Vocabulary, answers: Answers) -> ItemLists:
-    """The answers' lists in another vocabulary, without the items that it lacks."""
-    if answers.items is items:
-        return answers.lists
-    return answers.lists.recode(items.codes(answers.items.labels), len(items))
 
 
 def _friends_of(users: Vocabulary, friends: Interactions) -> pl.Series:

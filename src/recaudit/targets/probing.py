@@ -2,15 +2,13 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from recaudit.data import Answers, Codes, Flags, Interactions, ItemLists, Outcome, Queries, Target
 from recaudit.errors import RecauditError
+from recaudit.stats.hashing import Words, scrambled
 from recaudit.targets.fresh import fresh_ids, random_for
-from recaudit.targets.gathering import announce, coded_by
+from recaudit.targets.gathering import announce
 from recaudit.targets.history_check import CHECK_QUERIES, follows_history
-
-Digests = NDArray[np.uint64]
 
 
 class BudgetedProber:
@@ -27,7 +25,7 @@ class BudgetedProber:
         self._target, self._n, self._seed = target, n, seed
         self._users, self._items = histories.users, histories.items
         self._spent = np.zeros(len(histories.users), np.int64)
-        self._answered: list[tuple[Digests, ItemLists]] = []
+        self._answered: list[tuple[Words, ItemLists]] = []
 
     def ask(self, users: Codes, histories: ItemLists, *, as_user: bool = False) -> ItemLists:
         spent = self._spent + np.bincount(users, minlength=len(self._spent))
@@ -41,7 +39,7 @@ class BudgetedProber:
             return ItemLists.empty(0, len(self._items))
         if as_user:
             answers = self._submit(self._users.ids(users), histories)
-            lists, failed = coded_by(self._items, answers), answers.outcomes == Outcome.FAILED
+            lists, failed = answers.coded_by(self._items), answers.outcomes == Outcome.FAILED
         else:
             lists, failed = self._ask_each_once(histories)
         self.failed[users[failed]] = True
@@ -71,7 +69,7 @@ class BudgetedProber:
             pending = pending[~found]
         if len(pending):
             answers = self.as_strangers(histories.take(first[pending]))
-            lists = coded_by(self._items, answers)
+            lists = answers.coded_by(self._items)
             rows.append(pending)
             parts.append(lists)
             failed[pending] = answers.outcomes == Outcome.FAILED
@@ -98,11 +96,9 @@ def open_prober(
     return prober
 
 
-def _digests(lists: ItemLists) -> Digests:
-    """64 bits for each row, from its items and their order (the mixing step of SplitMix64)."""
-    mixed = (lists.positions.astype(np.uint64) + 1 << 32) + lists.items.astype(np.uint64)
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        mixed = (mixed ^ mixed >> shift) * np.uint64(factor)
-    totals = np.zeros(len(mixed) + 1, np.uint64)
-    np.cumsum(mixed ^ mixed >> 31, out=totals[1:])
+def _digests(lists: ItemLists) -> Words:
+    """64 bits for each row, from its items and their order."""
+    entries = (lists.positions.astype(np.uint64) + 1 << 32) + lists.items.astype(np.uint64)
+    totals = np.zeros(len(entries) + 1, np.uint64)
+    np.cumsum(scrambled(entries), out=totals[1:])
     return np.diff(totals[lists.offsets])

@@ -19,8 +19,7 @@ def fit_vectors(
     if method not in METHODS:
         raise InputError(f"There is no '{method}' way to fit vectors. Choose svd or sgd.")
     # Fitting on the touched items alone keeps the result the same in any larger catalogue.
-    touched = histories.item_counts() > 0
-    codes = np.flatnonzero(touched)
-    compact = replace(histories.recode(np.cumsum(touched) - 1, len(codes)), scores=None)
+    codes = np.flatnonzero(histories.item_counts())
+    compact = replace(histories.within(codes), scores=None)
     factors = METHODS[method](compact, dimensions, np.random.default_rng(seed))
     return ItemVectors.placed([factors], codes, histories.n_items)

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from recaudit.data import Codes, Floats, ItemLists, ItemVectors
-from recaudit.kernels import in_threads
+from recaudit.threads import in_threads
 from recaudit.vectors.centroid import centroids
 
 _OVERSAMPLING = 10

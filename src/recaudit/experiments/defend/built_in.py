@@ -12,12 +12,12 @@ from recaudit.api.ledger import Ledger
 from recaudit.api.options import AuditOptions
 from recaudit.defences import Design
 from recaudit.defences.naming import UNDEFENDED, names_in
+from recaudit.experiments.cache import digest
 from recaudit.experiments.defend.candidates import Trained
 from recaudit.experiments.defend.contest import Contest
 from recaudit.experiments.defend.notebook import Notebook
 from recaudit.experiments.defend.panels import Panels, auxiliary_for, draw_members
 from recaudit.experiments.protocol import Group, filter_rare
-from recaudit.experiments.reproduce.cache import digest
 from recaudit.experiments.setting import Setting
 from recaudit.registry import ATTACKS, DEFENCES, RECOMMENDERS
 

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from recaudit.auditing.judging import USERS_TO_PASS
 from recaudit.auditing.numbers import exact_percent, percent, whole
 from recaudit.experiments.defend.results import Entry
 from recaudit.report.wording import verdict_with_scope
-
-_USERS_TO_PASS = 15
-"""Divided by the FPR: about the size of each group with which a leak-free system passes."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ def _obstacle(entries: Sequence[Entry]) -> str:
     if all(entry.verdict == "fail" for entry in entries):
         return "Every candidate fails."
     users = min(min(e.choosing.users.members, e.choosing.users.non_members) for e in entries)
-    needed = round(_USERS_TO_PASS / entries[0].worst.fpr)
+    needed = round(USERS_TO_PASS / entries[0].worst.fpr)
     if users < needed:
         return (
             f"No candidate passes, and the sample is too small: it has {whole(users)} users a "

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from recaudit import progress
 from recaudit.data import Floats
 from recaudit.defences.guarantee import Claim
-from recaudit.experiments.reproduce.cache import Arrays, Cache, digest
+from recaudit.experiments.cache import Arrays, Cache, digest
 from recaudit.report.model import Report
 
 _VERDICT = TypeAdapter(tuple[Report, Claim])

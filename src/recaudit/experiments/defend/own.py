@@ -25,7 +25,6 @@ from recaudit.experiments.defend.panels import Panels
 from recaudit.experiments.protocol import Group
 
 _FEWEST_IN_A_GROUP = 20
-_MOST_MISSING = 0.01
 
 
 def contest_of_variants(
@@ -105,14 +104,9 @@ def _candidate(
 
 
 def _require_rows(name: str, export: Served, known: Interactions, options: AuditOptions) -> None:
-    missing = export.lists.users.codes(known.users.labels) < 0
+    missing = export.without_row(known.users, f"The candidate '{name}'", options.missing)
     if options.missing == "fallback" and missing.any() and export.cold_start is None:
         raise InputError(
             f"The candidate '{name}' has users without a row, and no cold-start file to rate "
             "them by. Add what an empty account gets to its folder, as cold-start.csv."
-        )
-    if options.missing is None and missing.mean() > _MOST_MISSING:
-        raise InputError(
-            f"The candidate '{name}' has no row for {missing.sum():,} of {len(missing):,} users. "
-            "Say what they get: --missing fallback or --missing refusal."
         )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from recaudit.attacks.probing import in_steps, singly
-from recaudit.data import Codes, Evidence, Floats, ItemLists, Knowledge, Prober
+from recaudit.attacks.probing import in_steps
+from recaudit.data import Codes, Evidence, Floats, ItemLists, Knowledge
 from recaudit.defences import Design
 from recaudit.defences.one_path import Ranker
 
@@ -18,14 +18,18 @@ class ReplicaProbe:
     The parts are its two halves, and single items: the rarest that the replica has an answer to.
     """
 
-    def __init__(self, knowledge: Knowledge, design: Design, prober: Prober) -> None:
-        background, self._prober, self._top_n = knowledge.background, prober, knowledge.top_n
+    def __init__(self, knowledge: Knowledge, design: Design) -> None:
+        assert knowledge.prober is not None
+        self._prober, self._top_n = knowledge.prober, knowledge.top_n
+        background = knowledge.background
         model = design.build()
         model.fit(background, seed=knowledge.seed)
         self._replica = Ranker.of(model, background)
         counts, n_items = background.item_counts() + 1, background.n_items
         self._shares = counts / counts.sum()
-        self._of_items = self._replica.lists(singly(np.arange(n_items), n_items), self._top_n)
+        self._of_items = self._replica.lists(
+            ItemLists.singly(np.arange(n_items), n_items), self._top_n
+        )
         leaders = self._of_items.head(1)
         is_mute = leaders.sums(leaders.items == self._replica.filler[0])
         self._telling = np.where(is_mute, 2**40 - counts, counts)
@@ -37,7 +41,7 @@ class ReplicaProbe:
         users, histories = evidence.users, evidence.histories
         ranked = histories.sorted_by(self._telling[histories.items])
         singles = ranked.head(QUERIES - 2)
-        probes = singly(singles.items, singles.n_items)
+        probes = ItemLists.singly(singles.items, singles.n_items)
         partners = ranked.head(_MOST_PARTNERS).take(singles.owners)
         expected = self._of_items.take(singles.items)
         total = singles.sums(self._surprise(users[singles.owners], probes, partners, expected))

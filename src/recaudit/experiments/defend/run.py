@@ -6,13 +6,12 @@ import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from importlib.metadata import version
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from recaudit import tables
 from recaudit.api.ledger import Ledger
-from recaudit.api.options import AuditOptions, PathName
+from recaudit.api.options import AuditOptions, PathName, names_of, require_whole
 from recaudit.defences import Design
 from recaudit.defences.naming import UNDEFENDED, defended, description, names_in
 from recaudit.errors import InputError
@@ -67,8 +66,7 @@ def defend(
     if len(candidates or designs) > _MOST_CANDIDATES:
         raise InputError(f"There are over {_MOST_CANDIDATES} candidates. Compare fewer at a time.")
     least = 5 if min_interactions is None else min_interactions
-    if not isinstance(least, Integral) or least < 1:
-        raise InputError(f"--min-interactions is {least!r}. Give a whole number from 1.")
+    require_whole("min_interactions", least)
 
     with ExitStack() as outputs:
         folder = None if out is None else outputs.enter_context(tables.staged(out))
@@ -107,8 +105,7 @@ def _designs(plain: Design, defences: str | Sequence[str] | None) -> dict[str, D
     plain.build()
     if defences is None:
         defences = usual_defences(plain.model)
-    names = defences.split(",") if isinstance(defences, str) else defences
-    return {name: defended(plain, name) for name in [UNDEFENDED, *map(str.strip, names)] if name}
+    return {name: defended(plain, name) for name in [UNDEFENDED, *names_of(defences)]}
 
 
 def _settings(plain: Design | None, min_interactions: int, options: AuditOptions) -> dict[str, Any]:

@@ -13,11 +13,19 @@ from recaudit import progress
 from recaudit.api.background import without_audited
 from recaudit.api.case import SAMPLE_USERS
 from recaudit.api.ledger import Ledger
-from recaudit.api.population import Aligned
-from recaudit.data import Evidence, Flags, ItemLists, ItemVectors, Knowledge, Recommender, Storable
+from recaudit.data import (
+    Aligned,
+    Evidence,
+    Flags,
+    ItemLists,
+    ItemVectors,
+    Knowledge,
+    Recommender,
+    Storable,
+)
+from recaudit.experiments.cache import Arrays, Cache, digest
 from recaudit.experiments.datasets import Dataset, Folder, cache_folder
 from recaudit.experiments.protocol import Group, HoldOut, Split, split_users
-from recaudit.experiments.reproduce.cache import Arrays, Cache, digest
 from recaudit.experiments.setting import Setting, lists_for
 from recaudit.recommenders.building import settings_of
 from recaudit.recommenders.ranking import popular

@@ -14,11 +14,11 @@ from recaudit.attacks.shadow_free import ShadowFree
 from recaudit.attacks.suite import Suite
 from recaudit.data import Evidence, Flags, Floats, Knowledge, ShadowExamples
 from recaudit.errors import NotApplicableError
+from recaudit.experiments.cache import Arrays, digest
 from recaudit.experiments.reproduce import paper
-from recaudit.experiments.reproduce.cache import Arrays, digest
 from recaudit.experiments.reproduce.lab import SETTINGS, Cell, Lab, SettingName
 from recaudit.experiments.reproduce.plan import Baseline, Plan, System
-from recaudit.recommenders.quality import ndcg, recall
+from recaudit.recommenders.quality import beside_popular
 from recaudit.recommenders.ranking import popular
 from recaudit.registry import ATTACKS
 from recaudit.stats import Roc
@@ -163,9 +163,5 @@ def _quality(cell: Cell) -> Row:
     rows = np.flatnonzero(cell.is_member)
     members, wanted = cell.evidence.take(rows), cell.group.held_out.take(rows)
     best_sellers = popular(members.histories, members.histories, 10, keep_seen=False)
-    row = {
-        f"{prefix}{measure.__name__}_at_10": float(np.nanmean(measure(lists, wanted)))
-        for prefix, lists in (("", members.lists), ("popular_", best_sellers))
-        for measure in (ndcg, recall)
-    }
-    return row | {"training_seconds": cell.training_seconds}
+    figures = beside_popular(members.lists, best_sellers, wanted)
+    return figures | {"training_seconds": cell.training_seconds}

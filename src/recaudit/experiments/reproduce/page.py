@@ -13,9 +13,9 @@ from recaudit.experiments.reproduce.lab import Lab
 from recaudit.experiments.reproduce.measuring import Measurements, Row
 from recaudit.experiments.reproduce.outcome import Reproduction
 from recaudit.experiments.reproduce.plan import Plan
-from recaudit.kernels import thread_count
 from recaudit.report.pages import render
 from recaudit.tables import write_table
+from recaudit.threads import thread_count
 
 _NOTABLE_GAP = 0.05
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 
+from recaudit.api.options import names_of, require_whole
 from recaudit.errors import InputError
 from recaudit.experiments.datasets import (
     PUBLIC_SETS,
@@ -66,9 +67,9 @@ def reproduce(
     own = _own_tables(dataset)
     public = () if own and data_dir is None else paper.DATASETS
     plan = make_plan(
-        _names(datasets) or [*public, *own],
-        _names(models),
-        _names(attacks),
+        names_of(datasets or ()) or [*public, *own],
+        names_of(models or ()),
+        names_of(attacks or ()),
         quick=quick,
         shadow_model=shadow_model,
         shadow_dataset=shadow_dataset,
@@ -101,10 +102,7 @@ def _check(vectors: str, **numbers: int) -> None:
     if vectors not in METHODS:
         raise InputError(f"--vectors cannot be {vectors!r}. Choose from {', '.join(METHODS)}.")
     for name, value in numbers.items():
-        low, high = _LIMITS[name]
-        if not low <= value <= high:
-            option = name.replace("_", "-")
-            raise InputError(f"--{option} cannot be {value}. Give a number from {low} to {high:,}.")
+        require_whole(name, value, *_LIMITS[name])
 
 
 def _check_settings(settings: Mapping[str, Mapping[str, object]]) -> None:
@@ -114,11 +112,6 @@ def _check_settings(settings: Mapping[str, Mapping[str, object]]) -> None:
         if unknown := values.keys() - known:
             choices = ", ".join(sorted(known)) or "none"
             raise InputError(f"{name} has no setting {min(unknown)!r}. Its settings: {choices}.")
-
-
-def _names(given: Names) -> list[str]:
-    text = given if isinstance(given, str) else ",".join(given or ())
-    return list(dict.fromkeys(name.strip() for name in text.split(",") if name.strip()))
 
 
 def _own_tables(given: OwnData) -> dict[str, Table]:
