@@ -30,7 +30,7 @@ _FOR_MODEL = {
     "icf": (
         "support:5",
         "support:3+bounded:6+neighbours:10+mainstream",
-        "support:3+bounded+neighbours:10+mainstream",
+        "support:4+bounded:6+neighbours:10+mainstream",
         "support:5+bounded+neighbours:10",
         "support:10+bounded+neighbours:10",
         "support:20+bounded+neighbours:10",
