@@ -36,8 +36,11 @@ VARIED = [
     Case(MEDIUM, 1_000_000),
     Case(MEDIUM, 50_000, "integer", "shuffled"),
     Case(MEDIUM, 50_000, "text", "grouped", "csv"),
+    Case(LARGE, 4_000),
+    Case(LARGE, 50_000, "text", "grouped", "csv"),
 ]
 TEXT = [case for case in EVERY if case.ids == "text"]
+TEXT_FILES = [case for case in VARIED if case.format == "csv"]
 CATALOGUES = [Case(users, items) for users in (SMALL, MEDIUM) for items in AXES["items"]]
 
 # For each job: its title, its usual cases, and its cases in a full run.
@@ -45,14 +48,14 @@ JOBS = {
     "infer": ("infer, with item vectors and the cold-start list", PLAIN + VARIED + HARD, EVERY),
     "infer_fitted": ("infer, fitting the one and estimating the other", PLAIN, EVERY),
     "audit": ("audit", PLAIN + HARD, EVERY),
-    "split": ("split", PLAIN, EVERY),
-    "collect": ("collect, up to 5,000 users a group, on loopback", [VARIED[0], VARIED[4]], TEXT),
-    "simulate": ("simulate --model icf", PLAIN[:1], CATALOGUES),
+    "split": ("split", PLAIN + HARD[1:], EVERY),
+    "collect": ("collect, up to 5,000 users a group, on loopback", TEXT_FILES, TEXT),
+    "simulate": ("simulate --model icf", PLAIN, CATALOGUES + PLAIN[2:]),
     "defend": ("defend --model icf", PLAIN[:1], PLAIN[:2]),
     "demo": ("demo, on its own data", PLAIN[:1], PLAIN[:1]),
     "reproduce": ("reproduce --quick, on its own data", PLAIN[:1], PLAIN[:1]),
     "roc": ("ROC and AUC", PLAIN, PLAIN),
-    "svd": ("Fitting item vectors", PLAIN[:2], CATALOGUES),
+    "svd": ("Fitting item vectors", [*PLAIN[:2], VARIED[2]], CATALOGUES),
 }
 OWN_DATA = "demo", "reproduce"
 
@@ -90,8 +93,7 @@ def generate(case, folder):
 
 def measure(job, case, options):
     with tempfile.TemporaryDirectory(dir=options.folder) as scratch:
-        with_functions = options.full or case.users < LARGE
-        jobs = Jobs(case, options.folder, Path(scratch), with_functions, options.data_dir)
+        jobs = Jobs(case, options.folder, Path(scratch), options.data_dir)
         return getattr(jobs, job)()
 
 

@@ -13,6 +13,8 @@ import polars as pl
 
 import recaudit
 
+REPEATED_UNDER_SECONDS = 5
+
 
 def seconds(call):
     started = time.perf_counter()
@@ -27,7 +29,8 @@ def best(call):
 def function(name, warm_up, arguments):
     """A public function, once a small call has paid for its imports."""
     getattr(recaudit, name)(**warm_up)
-    return seconds(lambda: getattr(recaudit, name)(**arguments))
+    first = seconds(call := lambda: getattr(recaudit, name)(**arguments))
+    return min(first, best(call)) if first < REPEATED_UNDER_SECONDS else first
 
 
 def roc(users):

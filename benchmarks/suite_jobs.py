@@ -83,7 +83,6 @@ class Jobs:
     case: Case
     inputs: Path
     scratch: Path
-    with_functions: bool
     data_dir: Path | None
 
     def infer(self):
@@ -154,12 +153,9 @@ class Jobs:
             value if key == "data" else f"--{key.replace('_', '-')}={value}"
             for key, value in keywords(self.case).items()
         ]
-        inside = ""
-        if self.with_functions:
-            warm_up = keywords(warm_up_case(self.case))
-            inside = f"{call('function', name, warm_up, keywords(self.case)):.2f} s"
+        inside = call("function", name, keywords(warm_up_case(self.case)), keywords(self.case))
         runs = fastest(("-m", "recaudit", name, *flags), *peers)
-        return {"command": str(runs[0]), "function": inside}, runs
+        return {"command": str(runs[0]), "function": f"{inside:.2f} s"}, runs
 
     def _file(self, case, name):
         suffix = "parquet" if name == "item-vectors" else case.format
