@@ -1,6 +1,6 @@
 """The centroid kernel beside SciPy's sparse product and torch.embedding_bag.
 
-    python benchmarks/kernel.py [--users 50000] [--repeats 10]
+    python benchmarks/kernel.py [--users 30000] [--repeats 20]
 
 All three get the same lists, already in their own format, and the same number of threads.
 """
@@ -65,8 +65,9 @@ def fastest(runs, expected, repeats, clock):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--users", type=int, default=50_000)
-    parser.add_argument("--repeats", type=int, default=10)
+    # Past 32 MiB of output, it is luck whose memory is reused and who pays for fresh pages.
+    parser.add_argument("--users", type=int, default=30_000)
+    parser.add_argument("--repeats", type=int, default=20)
     parser.add_argument("--cpu-time", action="store_true", help="instead of wall-clock time")
     options = parser.parse_args()
     clock = time.process_time if options.cpu_time else time.perf_counter

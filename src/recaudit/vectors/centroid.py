@@ -20,6 +20,7 @@ from recaudit.threads import over_rows
 _LINES_A_PASS = 4
 _ENTRIES_AHEAD = 48
 _LINE = ir.VectorType(ir.FloatType(), LANES)
+_FIRST_LANE = ir.VectorType(ir.IntType(32), LANES)(None)
 
 
 def centroids(lists: ItemLists, vectors: ItemVectors) -> Floats:
@@ -41,35 +42,34 @@ def _centroids(
     means: Floats,
 ) -> None:
     width, step = table.shape[1], _LINES_A_PASS * LANES
-    for column in range(0, width, step):
+    # Backwards, because the last columns hold the count that all are divided by.
+    for column in range((width - 1) // step * step, -1, -step):
         lines = min(step, width - column) // LANES
         for row in range(start, stop):
-            _add_up(table, items, means, offsets[row], offsets[row + 1], row, column, lines)
-            if column + step >= width:
-                count = means[row, dimensions]
-                for place in range(width):
-                    means[row, place] /= count
+            first, last = offsets[row], offsets[row + 1]
+            _average(table, items, means, first, last, row, column, lines, dimensions)
 
 
 @intrinsic
-def _add_up(
+def _average(
     _: Any,
     table: Any,
     items: Any,
-    sums: Any,
+    means: Any,
     first: Any,
     last: Any,
     row: Any,
     column: Any,
     lines: Any,
+    dimensions: Any,
 ) -> Any:
-    """``sums[row] = table[items[first:last]].sum(axis=0)``, in some lines from a column on."""
+    """The mean of ``table[items[first:last]]`` into some lines of ``means[row]``."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vectors, codes, out = (
             context.make_array(signature.args[n])(context, builder, arguments[n]) for n in range(3)
         )
-        first, last, row, column, lines = arguments[3:]
+        first, last, row, column, lines, dimensions = arguments[3:]
         index, width = first.type, builder.extract_value(vectors.shape, 1)
 
         def lines_of(array: Any, number: Any, count: int) -> list[Any]:
@@ -91,11 +91,22 @@ def _add_up(
                 for line, total in zip(current, totals, strict=True):
                     added = builder.fadd(builder.load(total), builder.load(line, align=4))
                     builder.store(added, total)
-            for line, total in zip(lines_of(out, row, count), totals, strict=True):
-                builder.store(builder.load(total), line, align=4)
+            store_means([builder.load(total) for total in totals])
+
+        def store_means(sums: list[Any]) -> None:
+            places = lines_of(out, row, len(sums))
+            for total, line in zip(sums, places, strict=True):
+                builder.store(total, line, align=4)
+            counter = builder.gep(out.data, [builder.add(builder.mul(row, width), dimensions)])
+            known = builder.load(counter)
+            alone = builder.insert_element(_LINE(None), known, index(0))
+            divisor = builder.shuffle_vector(alone, alone, _FIRST_LANE)
+            for total, line in zip(sums, places, strict=True):
+                builder.store(builder.fdiv(total, divisor), line, align=4)
+            builder.store(known, counter)
 
         for count in range(1, _LINES_A_PASS + 1):
             with builder.if_then(builder.icmp_signed("==", lines, index(count))):
                 add_lines(count)
 
-    return types.void(table, items, sums, *[types.intp] * 5), generate
+    return types.void(table, items, means, *[types.intp] * 6), generate
