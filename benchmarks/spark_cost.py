@@ -44,7 +44,7 @@ if __name__ == "__main__":
     spark = SparkSession.builder.master("local[2]").config("spark.driver.memory", "6g")
     spark = spark.config("spark.sql.shuffle.partitions", "8").getOrCreate()
     print("| users | Spark | one machine | same verdict and bounds |\n| --- | --- | --- | --- |")
-    for users in map(int, sys.argv[1:] or [100_000, 300_000]):
+    for users in map(int, sys.argv[1:] or [10_000, 100_000, 400_000]):
         with tempfile.TemporaryDirectory() as name:
             small = write_inputs(Path(name), users)
             paths = {table: f"{name}/{table}" for table in ("histories", "recommendations")}
