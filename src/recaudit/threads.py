@@ -40,10 +40,6 @@ def in_background(work: Callable[..., Result], *arguments: object) -> Future[Res
     return future
 
 
-def side_by_side(*jobs: Callable[[], Result]) -> list[Result]:
-    return list(in_threads(lambda job: job(), jobs))
-
-
 def over_rows(compiled: Callable[..., None], rows: int, *arguments: object) -> None:
     """Call ``compiled(start, stop, *arguments)`` on ranges that together cover ``rows``."""
     threads = thread_count()

@@ -18,7 +18,7 @@ from recaudit.tables.opening import Opened
 from recaudit.tables.shapes import Shape
 from recaudit.tables.spool import Column
 from recaudit.tables.values import to_flags
-from recaudit.threads import side_by_side
+from recaudit.threads import in_threads
 
 NO_USER = "rows without a user"
 NO_ITEM = "rows without an item"
@@ -85,9 +85,8 @@ def read_entries(
         run_users.append(table.spool.put(numbers))
         run_lengths.append(table.spool.put(lengths))
         item_numbers.append(table.spool.put(items.number(listed)))
-    user_ids, item_ids = side_by_side(
-        lambda: Ids(*users.finish(), run_users), lambda: Ids(*items.finish(), item_numbers)
-    )
+    coded_users, coded_items = in_threads(IdColumn.finish, [users, items])
+    user_ids, item_ids = Ids(*coded_users, run_users), Ids(*coded_items, item_numbers)
     if user_ids.codes.min(initial=0) < 0:
         _drop_items_of_nobody(user_ids, run_lengths, item_ids)
     flagged = user_ids.codes[np.concatenate(failed)]
