@@ -2,6 +2,7 @@
 
 import csv
 import re
+import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ MOST_TITLE_ROWS = 30
 _MOST_NAMES = 100
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 _DIGIT = re.compile(r"\d")
+_FIELD_LIMIT_TURN = threading.Lock()
+"""The csv module has one limit for the process, and vectors are read beside other tables."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,8 @@ class Dialect:
 
 
 def sniff(lines: list[str], layout: Layout) -> Dialect:
-    candidates = [_read_with(separator, lines, layout) for separator in _SEPARATORS]
+    with _FIELD_LIMIT_TURN:
+        candidates = [_read_with(separator, lines, layout) for separator in _SEPARATORS]
     best = max(candidates, key=lambda dialect: dialect.fit)
     if best.header is not None:
         for row in best.data:
