@@ -61,11 +61,14 @@ def test_a_few_new_users_leave_the_groups_nearly_as_they_were():
     [
         lambda file: recaudit.split(file, out=file.parent),
         lambda file: recaudit.simulate(file, out=file.parent),
+        lambda file: recaudit.simulate(SHOP, erased=file, out=file.parent),
+        lambda file: recaudit.split(f"~/{file.name}", out=file.parent),
         lambda file: recaudit.infer(histories=file, recommendations=SHOP, out=file),
         lambda file: recaudit.audit(histories=file, recommendations=SHOP, user_scores=file),
     ],
 )
-def test_no_command_writes_over_its_input(tmp_path, command):
+def test_no_command_writes_over_its_input(tmp_path, monkeypatch, command):
+    monkeypatch.setenv("HOME", str(tmp_path))
     SHOP.write_parquet(file := tmp_path / "histories.parquet")
     with pytest.raises(recaudit.InputError, match=r"histories\.parquet: is an input"):
         command(file)

@@ -55,7 +55,8 @@ def simulate(
     require_whole("min_interactions", min_interactions)
     _check(newcomers or "popular", {"attributes": attributes, "friends": friends})
     if out is not None:
-        tables.check_inputs_kept([data], [Path(out, file) for file in _FILES.values()])
+        inputs = data, attributes, friends, erased
+        tables.check_inputs_kept(inputs, [Path(out, file) for file in _FILES.values()])
     with nullcontext() if out is None else tables.staged(out) as folder:
         simulation = Simulation(
             data,

@@ -18,6 +18,11 @@ MOST_EXPANSION = 200
 _EXPANSION_ALWAYS_ALLOWED = 1 << 26
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With ``~`` as the home folder. Unlike ``Path``'s own, it leaves ``~$book.xlsx`` alone."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def find_parts(path: Path) -> list[Path]:
     """The file itself, or the data files of a folder or a glob, in order of name."""
     if path.is_file():

@@ -92,7 +92,7 @@ def open_table(table: Table, layout: Layout, bare_column: str | None = None) -> 
                 name, scan = shown, Scan(frame.lazy())
                 fingerprint = partial(frames.fingerprint, frame)
             else:
-                path = Path(os.path.expanduser(path))  # noqa: PTH111
+                path = files.expanded(path)
                 parts = files.find_parts(path)
                 fingerprint = partial(files.fingerprint, parts)
                 name, scan = path.absolute().name, scan_parts(path, parts, layout, cleanup)

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from recaudit.errors import InputError
+from recaudit.tables.files import expanded
 from recaudit.tables.formulas import escaped
 
 Destination = str | os.PathLike[str]
@@ -37,7 +38,7 @@ def check_table_path(path: Destination) -> None:
 
 
 def check_inputs_kept(inputs: Iterable[object], outputs: Iterable[Destination | None]) -> None:
-    files = [Path(table) for table in inputs if isinstance(table, str | os.PathLike)]
+    files = [expanded(table) for table in inputs if isinstance(table, str | os.PathLike)]
     for output in (Path(output) for output in outputs if output is not None):
         if output.is_file() and any(file.is_file() and file.samefile(output) for file in files):
             raise InputError(f"{output}: is an input, and would be lost; choose another output")
