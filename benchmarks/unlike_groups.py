@@ -28,8 +28,8 @@ def groupings(folder, users, rng):
     activity = np.log(users.lists.lengths)
     yield "activity", activity
     yield "activity, with noise", activity + rng.normal(0, activity.std(), len(activity))
-    if users.first_seen is not None:
-        yield "account age", -users.first_seen
+    if users.times is not None:
+        yield "account age", -users.times[:, 0]
     if (folder / "users.parquet").exists():
         attributes = rows_for(users.users, tables.read_attributes(folder / "users.parquet")[0])
         age = attributes.select(pl.col("^age.*$").str.extract(r"(\d+)").cast(int).fill_null(0))

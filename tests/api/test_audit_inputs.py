@@ -18,7 +18,9 @@ def known_users_only(inputs):
 def test_missing_rows_need_a_decision_and_follow_it():
     whole = world().fallback()
     inputs = known_users_only(whole)
-    with pytest.raises(InputError, match=r"600 of 1,200.*--missing fallback.*--missing refusal"):
+    with pytest.raises(
+        InputError, match=r"600 of 600 non-members.*--missing fallback.*--missing refusal"
+    ):
         recaudit.audit(**inputs)
     assert recaudit.audit(**inputs, missing="fallback").attacks == recaudit.audit(**whole).attacks
     assert "errors-for-strangers" in codes(recaudit.audit(**inputs, missing="refusal"))

@@ -20,9 +20,9 @@ from recaudit.experiments.setting import Setting
 from recaudit.experiments.shop import synthetic_shop
 from recaudit.recommenders.icf import ItemCF
 from recaudit.tables import read_histories
-from recaudit.targets.probing import BudgetedProber
+from recaudit.targets import BudgetedProber, Route
 
-PROBES = IdSwap, ItemProbe, PrefixProbe
+PROBES = ItemProbe, PrefixProbe
 SPLIT = split_users(read_histories(synthetic_shop(1500, 900))[0], seed=0)
 AUDITED = SPLIT.target
 HISTORIES = AUDITED.histories.lists
@@ -56,8 +56,18 @@ def knowing(target, *, budget=50, auxiliary=True, sample=EVERYONE):
         background=SPLIT.auxiliary.lists if auxiliary else HISTORIES,
         has_auxiliary=auxiliary,
         sample=sample,
-        prober=BudgetedProber(target, AUDITED.histories, n=100, budget=budget, seed=0),
+        prober=BudgetedProber(route_to(target), AUDITED.histories.items, budget),
     )
+
+
+def route_to(target):
+    return Route(target, AUDITED.histories, n=100, seed=0)
+
+
+def swap_scores(target):
+    swap, items, _ = route_to(target).swap_ids()
+    evidence = replace(EVERYONE, swap=swap.translated(items, AUDITED.histories.items))
+    return IdSwap(knowing(target)).score(evidence)
 
 
 def auc(attack, target, **options):
@@ -89,8 +99,8 @@ def test_the_minimum_support_is_read_from_replies(support):
 
 
 def test_id_swap_is_exactly_tied_unless_the_id_matters():
-    assert not IdSwap(knowing(served())).score(EVERYONE).any()
-    scores = IdSwap(knowing(served("als", factors=8))).score(EVERYONE)
+    assert not swap_scores(served()).any()
+    scores = swap_scores(served("als", factors=8))
     assert (scores > 0).tolist() == AUDITED.is_member.tolist()
 
 
@@ -104,7 +114,7 @@ def test_id_swap_catches_a_stored_history():
             histories = ItemLists.concat([self.members.lists, queries.histories]).take(rows)
             return served().answer(replace(queries, histories=histories), n)
 
-    assert auc(IdSwap, LooksUp()) == 1
+    assert roc_auc_score(AUDITED.is_member, swap_scores(LooksUp())) == 1
 
 
 @pytest.mark.parametrize("attack", PROBES)
@@ -132,11 +142,11 @@ def test_together_the_probes_stay_within_a_small_budget(budget):
             ran.append(attack(knowledge).score(EVERYONE))
         except NotApplicableError:
             continue
-    assert len(ran) == (1 if budget == 1 else 3)
+    assert len(ran) == (1 if budget == 1 else 2)
     assert 0 < knowledge.prober.asked <= budget * len(EVERYONE)
 
 
-@pytest.mark.parametrize("attack", PROBES)
+@pytest.mark.parametrize("attack", [IdSwap, *PROBES])
 def test_without_a_prober_a_probe_does_not_apply(attack):
     with pytest.raises(NotApplicableError, match="submitted histories"):
         attack(replace(knowing(served()), prober=None))
@@ -147,7 +157,7 @@ def test_silence_and_the_shortest_histories_give_no_infinite_score(attack):
     class Silent:
         budget = 50
 
-        def ask(self, users, histories, *, as_user=False):
+        def ask(self, users, histories):
             return ItemLists.empty(len(users), histories.n_items)
 
     short = ItemLists.from_rows([[], [3], [4, 5]], HISTORIES.n_items)

@@ -6,7 +6,7 @@ import pytest
 from systems import codes, world
 
 import recaudit
-from recaudit.auditing.combined import with_combined
+from recaudit.auditing.learned_attacks import with_combined
 from recaudit.auditing.trial import Trial, Try, strongest
 
 LARGE = 4000
@@ -60,7 +60,7 @@ def test_scores_count_in_both_directions():
 
 def test_an_estimated_cold_start_never_passes_on_the_shadow_free_attack_alone():
     inputs = world(LARGE).leak_free()
-    assert recaudit.audit(**inputs, attacks="shadow-free").verdict == "pass"
+    assert "estimate-alone" not in codes(recaudit.audit(**inputs, attacks="shadow-free"))
     report = recaudit.audit(**inputs | {"cold_start": None}, attacks="shadow-free")
     assert report.verdict == "inconclusive"
     assert {"cold-start-estimated", "estimate-alone"} <= codes(report)

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from report.reports import attack, make_report, worst
 
 from recaudit.auditing.numbers import decimal, decimal_range, exact_percent, percent, percent_range
-from recaudit.auditing.results import AttackResult, Interval
+from recaudit.auditing.results import Interval
 from recaudit.report.summary import summary_lines
 from recaudit.report.wording import tpr_in_words, word
 
@@ -73,9 +73,12 @@ def test_the_sentence_fits_the_reason_for_the_verdict(verdict, tpr, ending):
 
 def test_a_figure_that_the_sample_cannot_confirm_keeps_the_users_needed():
     rate = {"fpr": 0.001, "value": 0.6, "low": 0.1, "high": 0.7, "non_members_needed": 4380}
-    result = AttackResult.model_validate(attack(1) | {"tpr_at_fpr": [rate]})
-    assert tpr_in_words(result, 0.001, 0.05) == ("60%", ["10% to 70%", "needs 4,380 non-members"])
-    assert tpr_in_words(result, 0.01, 0.05) == ("not measured", [])
+    report = make_report(attacks={"other": attack(1) | {"tpr_at_fpr": [rate]}})
+    assert tpr_in_words(report, "other", 0.001) == (
+        "60%",
+        ["10% to 70%", "needs 4,380 non-members"],
+    )
+    assert tpr_in_words(report, "other", 0.01) == ("not measured", [])
 
 
 def every_rendering(report):

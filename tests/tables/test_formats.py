@@ -92,7 +92,7 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_typed_cells(tmp_path, labelle
         sheet.write_row(4, 0, ["007", 4710199010372, datetime(1970, 1, 3)])
     histories = read_histories(tmp_path / "book.xlsx")[0]
     assert labelled(histories) == {"007": ["4710199010372", "17850"]}
-    assert histories.first_seen.tolist() == [2 * 86400]
+    assert histories.times[:, 0].tolist() == [2 * 86400]
 
 
 def test_a_workbook_number_beyond_fifteen_digits_is_refused(tmp_path, refusal):

@@ -27,7 +27,7 @@ def test_order_matches_a_plain_sort(labelled, rows, key, keep_repeats):
     assert labelled(histories) == expected
     if key == "timestamp":
         firsts = [min(t for u, _, t in rows if u == user) for user in histories.users.ids()]
-        assert histories.first_seen.tolist() == firsts
+        assert histories.times[:, 0].tolist() == firsts
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def dated(file, *dates):
 def test_one_clear_date_settles_the_others(file, labelled):
     histories = dated(file, "1/2/2024", "2/1/2024", "1/31/2024")
     assert labelled(histories) == {"1": ["c", "a", "b"]}
-    assert histories.first_seen.tolist() == [parse_time("2024-01-02")]
+    assert histories.times[:, 0].tolist() == [parse_time("2024-01-02")]
     assert histories.time_problem is None
 
 
@@ -84,7 +84,7 @@ def test_one_clear_date_settles_the_others(file, labelled):
 )
 def test_doubtful_dates_are_set_aside_with_the_reason(dates, ordered, cause, file, labelled):
     histories = dated(file, *dates)
-    assert histories.first_seen is None
+    assert histories.times is None
     assert histories.time_problem.startswith("table.csv: ")
     assert cause in histories.time_problem
     assert histories.ordered == ordered
@@ -94,7 +94,7 @@ def test_doubtful_dates_are_set_aside_with_the_reason(dates, ordered, cause, fil
 def test_native_ratings_have_their_time_in_the_fourth_column(file, labelled):
     histories = read_histories(file("1::1193::5::978300760\n1::661::3::978300001\n"))[0]
     assert labelled(histories) == {"1": ["661", "1193"]}
-    assert histories.first_seen.tolist() == [978300001]
+    assert histories.times[:, 0].tolist() == [978300001]
 
 
 def test_a_list_column_is_in_its_own_order(labelled):

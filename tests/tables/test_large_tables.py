@@ -65,7 +65,7 @@ def test_any_users_histories_can_be_fetched_from_disk(rows, data):
     fetched = found.rows(np.array(picks, int))
     labels = [found.items.labels.gather(fetched[row]).to_list() for row in range(len(picks))]
     assert labels == [list([*expected, {}][pick]) for pick in picks]
-    assert found.first_seen.tolist() == [min(times.values()) for times in expected]
+    assert found.times[:, 0].tolist() == [min(times.values()) for times in expected]
 
 
 def test_timed_lists_of_one_user_are_merged_across_batches(monkeypatch, labelled):
@@ -75,7 +75,7 @@ def test_timed_lists_of_one_user_are_merged_across_batches(monkeypatch, labelled
     )
     found, source = spool_histories(frame)
     assert labelled(found.loaded()) == {"1": ["6"], "2": ["9", "4", "5"]}
-    assert found.first_seen.tolist() == [1, 3]
+    assert found.times[:, 0].tolist() == [1, 3]
     assert source.skipped == {"rows without a user": 1, "rows without an item": 1}
 
 

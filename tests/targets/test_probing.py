@@ -6,7 +6,7 @@ from targets.helpers import random_histories
 
 from recaudit.data import Answers, ItemLists, Outcome
 from recaudit.errors import RecauditError
-from recaudit.targets import BudgetedProber, as_target, open_prober
+from recaudit.targets import BudgetedProber, Route, as_target
 
 HISTORIES = random_histories(40)
 
@@ -28,7 +28,9 @@ class Echo:
 
 
 def prober_of(target, budget=1000):
-    return BudgetedProber(target, HISTORIES, n=10, budget=budget, seed=0)
+    route = Route(target, HISTORIES, n=10, seed=0)
+    route.check = lambda count: None
+    return BudgetedProber(route, HISTORIES.items, budget)
 
 
 def rows(*histories):
@@ -50,11 +52,11 @@ def test_each_distinct_history_is_submitted_once_and_every_row_gets_its_answer(b
 def test_the_budget_is_for_each_user_and_nothing_is_sent_beyond_it():
     target = Echo()
     prober = prober_of(target, budget=2)
-    prober.ask(np.array([0, 0, 1]), rows([1], [1], [1]), as_user=True)
-    prober.ask(np.array([1]), rows([2]), as_user=True)
+    prober.ask(np.array([0, 0, 1]), rows([1], [2], [3]))
+    prober.ask(np.array([1]), rows([4]))
     with pytest.raises(RecauditError, match="--queries"):
-        prober.ask(np.array([2, 0]), rows([3], [4]))
-    assert target.ids == [0, 0, 1, 1]
+        prober.ask(np.array([2, 0]), rows([5], [6]))
+    assert len(target.ids) == 4
 
 
 def test_an_outage_marks_everyone_who_needed_that_answer_and_is_not_remembered():
@@ -72,7 +74,7 @@ def test_answers_are_coded_by_the_histories_items():
 
 
 def opens(recommend, seed=0):
-    return open_prober(as_target(recommend), HISTORIES, n=20, budget=5, seed=seed) is not None
+    return Route.find(as_target(recommend), HISTORIES, n=20, seed=seed) is not None
 
 
 def draw(user_id, count, among=60):
@@ -116,4 +118,4 @@ def test_an_outage_does_not_narrow_the_scope_in_silence():
             return Answers(lists, queries.items, np.full(len(queries), Outcome.FAILED))
 
     with pytest.raises(RecauditError, match="Too many requests failed"):
-        open_prober(Down(), HISTORIES, n=5, budget=5, seed=0)
+        Route.find(Down(), HISTORIES, n=5, seed=0)

@@ -16,6 +16,7 @@ from recaudit.vectors import fit_vectors
 
 MOST_BACKGROUND_USERS = 50_000
 _FEWEST_AUXILIARY_USERS = 50
+_DIMENSIONS_BESIDE_GIVEN = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,13 @@ class Background:
     histories: ItemLists
     has_auxiliary: bool
     vectors: ItemVectors
+    are_vectors_given: bool
+
+    def own_vectors(self, seed: int) -> ItemVectors:
+        """Fitted on histories, whatever was given."""
+        if not self.are_vectors_given:
+            return self.vectors
+        return fit_vectors(self.histories, dimensions=_DIMENSIONS_BESIDE_GIVEN, seed=seed)
 
 
 def read_background(
@@ -73,7 +81,7 @@ def read_background(
     else:
         vectors = given.coded_by(items)
     ledger.count("items without a vector, skipped in centroids", np.sum(~vectors.known))
-    return Background(items, learned_from, has_auxiliary, vectors)
+    return Background(items, learned_from, has_auxiliary, vectors, given is not None)
 
 
 def without_audited(

@@ -11,6 +11,7 @@ from recaudit.api.population import Population, Shown
 from recaudit.api.served import Served
 from recaudit.attacks.cold_start_estimate import estimate_cold_start
 from recaudit.data import Aligned, ItemLists, Knowledge, UserLists, Vocabulary
+from recaudit.data.attributes import rows_for
 
 SAMPLE_USERS = 20_000
 
@@ -20,6 +21,7 @@ class Case:
     population: Population
     knowledge: Knowledge
     cold_start_estimated: bool
+    background: Background
 
 
 def build_case(
@@ -40,6 +42,8 @@ def build_case(
         Aligned(served.lists, audited, items),
         None if served.twins is None else Aligned(served.twins, audited, items),
         Shown(options.top_n),
+        None if served.fields is None else rows_for(audited, served.fields),
+        served.swap and served.swap[0].translated(served.swap[1], items),
     )
     size = SAMPLE_USERS if with_sample else 0
     sampled = np.sort(np.random.default_rng(options.seed).permutation(len(audited))[:size])
@@ -66,7 +70,7 @@ def build_case(
         seed=options.seed,
         ordered=histories.ordered,
     )
-    return Case(population, knowledge, cold_start_estimated=served.cold_start is None)
+    return Case(population, knowledge, served.cold_start is None, background)
 
 
 def _estimated(how: str) -> Caveat:

@@ -9,16 +9,15 @@ import numpy as np
 import polars as pl
 
 from recaudit import progress
+from recaudit.api.collected import COLD_START, LISTS, REPLIES, SAMPLED, Collection
 from recaudit.api.groups import read_labels
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import AuditOptions, PathName
-from recaudit.api.served import SAMPLED
+from recaudit.api.served import Served
 from recaudit.data import Interactions
 from recaudit.stats.sampling import sample_groups
-from recaudit.tables import Layout, Table, check_writable, spool_histories, staged
-from recaudit.targets import Gathered, TargetLike, as_target, gather, resumable
-
-_LISTS = "recommendations.parquet"
+from recaudit.tables import Layout, Table, check_outputs, spool_histories, write_files
+from recaudit.targets import Gathered, TargetLike, as_target, gather, resumed, reused_replies
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +51,8 @@ def collect(
 ) -> Collected:
     """Write ``recommendations.parquet`` and ``cold-start.parquet`` into ``out``.
 
+    From a server it also writes ``replies.parquet``, with digests of all else that was sent.
+
     Everyone is asked about or, given ``members``, at most ``sample`` users from each group.
     No probes are sent, so any budget of ``queries`` is kept.
     """
@@ -59,7 +60,8 @@ def collect(
         {"sample": sample, "queries": queries, "top_n": top_n, "seed": seed, "plugin": plugin}
     )
     if out is not None:
-        check_writable(Path(out) / _LISTS)
+        outputs = [Path(out, name) for name in (LISTS, COLD_START, REPLIES)]
+        check_outputs(outputs, [target, histories, members, *options.plugins])
     recommender = as_target(target)
     ledger = Ledger(Layout(user_column, item_column, time_column, encoding, fingerprint=False))
     everyone = ledger.read("histories", spool_histories, histories)
@@ -71,21 +73,29 @@ def collect(
     for line in ledger.lines():
         progress.say(line)
 
-    with resumable(recommender, out, keep_after_outages=True):
-        gathered = gather(
-            recommender, Interactions.fetched(everyone, asked), n=options.asked_n, seed=options.seed
-        )
+    users = Interactions.fetched(everyone, asked)
+
+    def run() -> Collected:
+        gathered = gather(recommender, users, n=options.asked_n, seed=options.seed)
         collected = _counted(gathered, len(everyone.users))
         if out is not None:
-            _write(collected, out)
-    return collected
+            fields = Served.gathered(gathered, options.seed).fields
+            reused = reused_replies(recommender)
+            record = Collection.of(
+                options.seed, not recommender.takes_history, reused, fields is not None
+            )
+            _write(collected, fields, record, Path(out))
+        return collected
+
+    return resumed(run, recommender, out, keep_after_outages=True)
 
 
-def _write(collected: Collected, out: PathName) -> None:
-    metadata = {SAMPLED: "true"} if collected.not_asked else None
-    with staged(out) as folder:
-        collected.recommendations.write_parquet(folder / _LISTS, metadata=metadata)
-        collected.cold_start.write_parquet(folder / "cold-start.parquet")
+def _write(
+    collected: Collected, fields: pl.DataFrame | None, record: Collection, out: Path
+) -> None:
+    metadata = record.metadata() | ({SAMPLED: "true"} if collected.not_asked else {})
+    files = {out / LISTS: collected.recommendations, out / COLD_START: collected.cold_start}
+    write_files(files if fields is None else files | {out / REPLIES: fields}, metadata)
 
 
 def _counted(gathered: Gathered, users: int) -> Collected:

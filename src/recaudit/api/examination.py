@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from recaudit import progress, targets
+from recaudit.api.asking import Asking
 from recaudit.api.attacking import Insider, attack
 from recaudit.api.background import read_background
 from recaudit.api.case import build_case
@@ -20,14 +21,14 @@ from recaudit.api.reading import PendingVectors
 from recaudit.api.reporting import build_report
 from recaudit.api.served import Served
 from recaudit.api.side_data import SideData
-from recaudit.auditing.assessing import Truth, assess
-from recaudit.auditing.combined import COMBINED
+from recaudit.auditing.assessing import assess
 from recaudit.auditing.judging import Criteria
+from recaudit.auditing.learned_attacks import LEARNED
+from recaudit.auditing.observations import Truth
+from recaudit.auditing.results import Finding
 from recaudit.data import Flags, Interactions, Target, UserLists, Vocabulary
 from recaudit.report.model import Report
 from recaudit.stats.sampling import sample_groups
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -40,22 +41,30 @@ class Examination:
     options: AuditOptions
     ledger: Ledger
     insiders: Sequence[Insider] = ()
+    confirmed: bool = False
+    """Whether the labels are known to be those of the rows that were trained on."""
+
+    def __post_init__(self) -> None:
+        self._held_out_share = float(self.cohort.outsiders.mean())
+        self._asking: Asking | None = None
 
     def lists(self, recommendations: Any) -> Served:
         """From the table if there is one, or else from the target."""
-        if recommendations is None:
-            return Served.gathered(self._ask(targets.gather))
-        served = Served.read(recommendations, self.histories, self.ledger)
-        strangers = self.histories.users.codes(served.lists.users.labels) < 0
-        self.ledger.count("users with a list but no history, not audited", strangers.sum())
-        if served.sampled:
-            asked = served.lists.users.codes(self._audited.labels) >= 0
-            self._narrow(asked, "users outside the collected sample")
+        served = None
+        if recommendations is not None:
+            served = Served.read(recommendations, self.histories, self.ledger)
+            strangers = self.histories.users.codes(served.lists.users.labels) < 0
+            self.ledger.count("users with a list but no history, not audited", strangers.sum())
+            if served.sampled:
+                asked = served.lists.users.codes(self._audited.labels) >= 0
+                self._narrow(asked, "users outside the collected sample")
         if self.target is None:
+            assert served is not None
             return served
-        twins, lost = self._ask(targets.ask_twins)
-        failed = served.failed.union(self._audited.subset(np.flatnonzero(lost)))
-        return replace(served, twins=twins, failed=failed)
+        self._sample()
+        users = Interactions.fetched(self.histories, self.cohort.users)
+        self._asking = Asking(self.target, users, self.side, self.options, self.ledger)
+        return self._asking.lists(served, self.cohort.outsiders)
 
     def run(
         self, served: Served, auxiliary: Any, item_vectors: PendingVectors
@@ -76,17 +85,26 @@ class Examination:
         case = build_case(
             self.histories, audited, served, background, options, ledger, fallback=fallback
         )
-        observed, probes_failed = attack(case, self.target, self.insiders, options, ledger)
-        failed = probes_failed | (served.failed.codes(audited.labels) >= 0)
+        observed, lost = attack(case, served, self._asking, self.insiders, options, ledger)
+        failed = lost | (served.failed.codes(audited.labels) >= 0)
         ledger.count("users whose requests failed", failed.sum())
+        ledger.note_resumed(targets.reused_replies(self.target))
 
+        times = self.histories.times
         truth = Truth(
-            self.cohort.is_member, self.cohort.erased, failed, self.side.describe(audited)
+            self.cohort.is_member,
+            self.cohort.erased,
+            failed,
+            self.side.describe(audited),
+            None if times is None else times[self.cohort.users],
+            self._held_out_share,
+            self.confirmed,
         )
-        combined = COMBINED in (options.attack_names or [COMBINED])
-        criteria = Criteria(options.fpr, options.max_tpr, options.seed, combined, options.prior)
+        learned = [name for name in LEARNED if name in (options.attack_names or LEARNED)]
+        criteria = Criteria(options.fpr, options.max_tpr, options.seed, learned, options.prior)
+        noted = [Finding(kind="caveat", **caveat._asdict()) for caveat in ledger.caveats]
         with progress.task("Judging", None):
-            assessment = assess(observed, truth, criteria)
+            assessment = assess(observed, truth, criteria, noted)
         report = build_report(assessment, observed.suite, case, self.target, options, ledger)
         labels = {"user_id": audited.ids(), "is_member": truth.is_member}
         return report, pl.DataFrame(labels | observed.scores, nan_to_null=True)
@@ -94,17 +112,6 @@ class Examination:
     @property
     def _audited(self) -> Vocabulary:
         return self.histories.users.subset(self.cohort.users)
-
-    def _ask(self, how: Callable[..., T]) -> T:
-        self._sample()
-        return how(
-            self.target,
-            Interactions.fetched(self.histories, self.cohort.users),
-            n=self.options.asked_n,
-            seed=self.options.seed,
-            attributes=self.side.attributes,
-            friends=self.side.friends,
-        )
 
     def _sample(self) -> None:
         chosen = self.cohort.erased.copy()
@@ -120,7 +127,7 @@ class Examination:
     def _resolve_missing(self, served: Served) -> bool:
         """Whether some users got the cold-start list in place of a row of their own."""
         name = self.ledger.name("recommendations")
-        missing = served.without_row(self._audited, name, self.options.missing)
+        missing = served.without_row(self._audited, self.cohort.groups, name, self.options.missing)
         fallback = self.options.missing == "fallback"
         treated = "given the cold-start list" if fallback else "taken as refused"
         self.ledger.count(f"users without a row, {treated}", missing.sum())

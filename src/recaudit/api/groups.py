@@ -22,6 +22,18 @@ class Cohort:
     is_member: Flags
     erased: Flags
 
+    @property
+    def outsiders(self) -> Flags:
+        return ~self.is_member & ~self.erased
+
+    @property
+    def groups(self) -> dict[str, Flags]:
+        return {
+            "members": self.is_member,
+            "non-members": self.outsiders,
+            "erased users": self.erased,
+        }
+
     def take(self, rows: Codes) -> Cohort:
         return Cohort(self.users[rows], self.is_member[rows], self.erased[rows])
 
@@ -70,7 +82,7 @@ def require_both_groups(cohort: Cohort, ledger: Ledger) -> Cohort:
             f"By {source}, there are no members among the audited users. Include the histories "
             "of users whom the recommender was trained on."
         )
-    if (cohort.is_member | cohort.erased).all():
+    if not cohort.outsiders.any():
         raise InputError(
             f"By {source}, there are no non-members among the audited users. Include users whom "
             "the recommender was not trained on; `recaudit split` holds some out."
@@ -87,7 +99,7 @@ def _find(listed: Vocabulary, users: Vocabulary, role: str, ledger: Ledger) -> C
 
 def _seen_before(histories: UserLists, trained_until: Any, ledger: Ledger) -> Flags:
     until = tables.parse_time(trained_until)
-    if histories.first_seen is None:
+    if histories.times is None:
         raise InputError(
             getattr(histories, "time_problem", None)
             or f"{ledger.name('histories')} has no times, which --trained-until needs. Name the "
@@ -101,4 +113,4 @@ def _seen_before(histories: UserLists, trained_until: Any, ledger: Ledger) -> Fl
             "Hold out a random group before the next training run, with `recaudit split`.",
         )
     )
-    return histories.first_seen <= until
+    return histories.times[:, 0] <= until

@@ -1,6 +1,7 @@
 """The shadow-free attack without labels."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,10 +39,9 @@ def infer(
     """
     settings = Options.of(options)
     require_one_source(recommendations, target)
-    if out is not None:
-        tables.check_table_path(out)
-    inputs = histories, recommendations, cold_start, auxiliary, item_vectors
-    tables.check_inputs_kept(inputs, [out])
+    tables.check_table_path(out)
+    inputs = histories, recommendations, cold_start, target, auxiliary, item_vectors
+    tables.check_outputs([out], [*inputs, *settings.plugins])
     # There is no report to hold fingerprints, and only a target cares for a history's order.
     ledger = Ledger(replace(settings.layout, fingerprint=False, time_order=recommendations is None))
     vectors = start_reading_vectors(item_vectors, ledger)
@@ -51,7 +51,7 @@ def infer(
 
         everyone = Interactions.fetched(users, np.arange(len(users.users)))
         answers = gather(as_target(target), everyone, n=settings.asked_n, seed=settings.seed)
-        served = Served.gathered(answers)
+        served = Served.gathered(answers, settings.seed)
     else:
         served = Served.read(recommendations, users, ledger)
     served = served.with_cold_start(cold_start, users, ledger)
@@ -72,7 +72,7 @@ def infer(
     )
     frame = _score(case, served, ledger)
     if out is not None:
-        tables.write_table(frame, out)
+        tables.write_files({Path(out): frame})
     for line in ledger.lines():
         progress.say(line)
     return users.as_frame(frame) if isinstance(users, SparkLists) else frame

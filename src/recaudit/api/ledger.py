@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from recaudit import tables
 from recaudit.data import Source
@@ -14,6 +14,8 @@ class Caveat(NamedTuple):
     code: str
     message: str
     fix: str | None = None
+    unmet: Literal["seen", "labels", "access"] | None = None
+    """The condition of a pass that it leaves unmet."""
 
 
 @dataclass
@@ -36,6 +38,14 @@ class Ledger:
     def count(self, what: str, number: Any) -> None:
         if number:
             self.counts[what] = self.counts.get(what, 0) + int(number)
+
+    def note_resumed(self, replies: int) -> None:
+        if replies:
+            message = (
+                f"The run was resumed: {replies:,} replies come from an unfinished one. Some were "
+                "asked for again, and the server had not changed."
+            )
+            self.caveats.append(Caveat("resumed", message))
 
     def lines(self) -> list[str]:
         """For commands that write no report."""

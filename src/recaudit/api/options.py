@@ -45,10 +45,13 @@ class Options:
         if unknown := sorted(set(given) - set(known)):
             raise InputError(f"There is no option '{unknown[0]}'. Choose from {', '.join(known)}.")
         options = cls(**{name: value for name, value in given.items() if value is not None})
-        single = isinstance(options.plugin, str | PathLike)
-        load_plugins([options.plugin] if single else options.plugin)  # type: ignore[list-item, arg-type]
+        load_plugins(options.plugins)
         options._check()
         return options
+
+    @property
+    def plugins(self) -> Sequence[PathName]:
+        return [self.plugin] if isinstance(self.plugin, str | PathLike) else self.plugin
 
     @property
     def layout(self) -> tables.Layout:
@@ -82,7 +85,7 @@ class AuditOptions(Options):
 
     @property
     def attack_names(self) -> list[str] | None:
-        """The attacks asked for by name, which may include ``combined``."""
+        """The attacks asked for by name, which may include those that learn."""
         if self.attacks is None:
             return None
         return names_of(self.attacks)
@@ -103,7 +106,9 @@ class AuditOptions(Options):
         if self.missing not in (None, "fallback", "refusal"):
             raise InputError(f"--missing is {self.missing!r}. Give fallback or refusal.")
         if (names := self.attack_names) is not None:
-            scorers = [name for name in names if name != "combined"]
+            from recaudit.auditing.learned_attacks import LEARNED
+
+            scorers = [name for name in names if name not in LEARNED]
             if not scorers:
                 raise InputError(
                     f"--attacks names no attack. Choose from {', '.join(ATTACKS.names)}."

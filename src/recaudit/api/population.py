@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from recaudit import progress
-from recaudit.data import Aligned, Codes, Evidence, Flags, Floats, ItemLists, Vocabulary
+from recaudit.data import Aligned, Codes, Evidence, Flags, Floats, ItemLists, Swap, Vocabulary
 from recaudit.registry import ATTACKS
 from recaudit.spark import SparkLists
 from recaudit.threads import in_threads
@@ -43,6 +44,8 @@ class Population:
     lists: Aligned | None = None
     twins: Aligned | None = None
     shown: Shown = Shown()
+    fields: pl.DataFrame | None = None
+    swap: Swap | None = None
 
     @property
     def users(self) -> Vocabulary:
@@ -54,15 +57,16 @@ class Population:
             return Evidence(rows, histories, ItemLists.empty(len(rows), histories.n_items))
         lists = self.shown(histories, self.lists.rows(rows), self.lists.user_codes[rows] >= 0)
         twins = None if self.twins is None else self.twins.rows(rows)
-        return Evidence(rows, histories, lists, twins)
+        fields = None if self.fields is None else self.fields[rows]
+        return Evidence(rows, histories, lists, twins, fields, self.swap and self.swap.take(rows))
 
-    def map(self, scorer: Scorer, label: str, *, here: bool = False) -> Floats:
-        """``here`` keeps the work in this thread, even if the tables are on a cluster."""
-        table = self.histories.table
+    def map(self, scorer: Scorer, label: str, *, order: Codes | None = None) -> Floats:
+        """A scorer that asks a target is given an ``order`` of users, and stays in this thread."""
+        table, here = self.histories.table, order is not None
         if isinstance(table, SparkLists) and not here and self.twins is None:
             with progress.task(label, None):
                 return self._map_on_cluster(table, scorer)
-        parts, users = [], np.arange(len(self.users))
+        parts, users = [], np.arange(len(self.users)) if order is None else order
         batches = np.split(users, range(BATCH_USERS, len(users), BATCH_USERS))
         # Nothing promises that a plug-in can be called from two threads at once.
         run: Any = map if here or ATTACKS.plugged_in else in_threads
@@ -70,7 +74,8 @@ class Population:
             for part in run(lambda rows: scorer(self.evidence(rows)), batches):
                 parts.append(part)
                 advance(len(part))
-        return np.concatenate(parts)
+        scores = np.concatenate(parts)
+        return scores if order is None else scores[np.argsort(order)]
 
     def _map_on_cluster(self, table: SparkLists, scorer: Scorer) -> Floats:
         shown = self.shown

@@ -1,17 +1,51 @@
-"""Joining an assessment with the record of how it was made."""
+"""Joining an assessment with the record of how it was made, and writing the result."""
 
 import platform
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 
+import polars as pl
+
+from recaudit import tables
 from recaudit.api.case import Case
 from recaudit.api.ledger import Ledger
-from recaudit.api.options import AuditOptions
+from recaudit.api.options import AuditOptions, PathName
 from recaudit.attacks.suite import Suite
-from recaudit.auditing.results import Assessment, Finding
+from recaudit.auditing.results import Assessment
 from recaudit.data import Target
-from recaudit.report.model import Report
+from recaudit.report.model import FILES, Report
 
 _LIBRARIES = ("recaudit", "numpy", "scipy", "numba", "polars", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Where an audit's files go. They are written all together, or not at all."""
+
+    out: PathName | None
+    markdown: PathName | None
+    user_scores: PathName | None
+
+    def check(self, inputs: Iterable[object], more: Iterable[str] = ()) -> None:
+        """``more`` names further files in ``out``."""
+        tables.check_table_path(self.user_scores)
+        inside = [] if self.out is None else [Path(self.out, name) for name in (*FILES, *more)]
+        tables.check_outputs([*inside, self.markdown, self.user_scores], inputs)
+
+    def write(
+        self, report: Report, scores: pl.DataFrame, more: Mapping[str, pl.DataFrame] | None = None
+    ) -> None:
+        files: dict[Path, tables.Content] = {}
+        if self.out is not None:
+            files |= report.files(self.out)
+            files |= {Path(self.out, name): frame for name, frame in (more or {}).items()}
+        if self.markdown is not None:
+            files[Path(self.markdown)] = report.to_markdown().encode()
+        if self.user_scores is not None:
+            files[Path(self.user_scores)] = scores
+        tables.write_files(files)
 
 
 def build_report(
@@ -22,12 +56,6 @@ def build_report(
     options: AuditOptions,
     ledger: Ledger,
 ) -> Report:
-    caveats = [Finding(kind="caveat", **caveat._asdict()) for caveat in ledger.caveats]
-    names = options.attack_names
-    if names and assessment.verdict != "fail":
-        message = f"Only the attacks that were named ran: {', '.join(names)}."
-        fix = "Leave out --attacks to run all that the inputs allow."
-        caveats.append(Finding(kind="caveat", code="attacks-limited", message=message, fix=fix))
     learned_from = "auxiliary" if case.knowledge.has_auxiliary else "histories"
     settings: dict[str, str | float | None] = {
         "seed": options.seed,
@@ -42,9 +70,8 @@ def build_report(
     }
     if target is not None:
         settings |= {"target": type(target).__name__, "queries": options.queries}
-    noted = assessment.model_copy(update={"findings": [*assessment.findings, *caveats]})
     return Report(
-        **dict(noted),
+        **dict(assessment),
         label=options.label or "Unnamed recommender",
         not_run=suite.not_run,
         counts=ledger.counts,

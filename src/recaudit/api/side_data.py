@@ -37,8 +37,18 @@ class SideData:
         for role, ids in listed.items():
             own = Ids(ledger.name("histories"), users.users)
             require_match("user", Ids(ledger.name(role), ids), own)
-            ledger.count(f"users without {role}", np.sum(ids.codes(users.users.labels) < 0))
-        return cls(described, linked)
+        side = cls(described, linked)
+        side.count_missing(users.users, ledger)
+        return side
+
+    def count_missing(self, users: Vocabulary, ledger: Ledger) -> None:
+        if self.attributes is not None:
+            described = Vocabulary.of(self.attributes["user_id"])
+            ledger.count("users without attributes", np.sum(described.codes(users.labels) < 0))
+        if self.friends is not None:
+            ledger.count(
+                "users without friends", np.sum(self.friends.users.codes(users.labels) < 0)
+            )
 
     def describe(self, users: Vocabulary) -> pl.DataFrame | None:
         """The attribute columns, one row for each user."""

@@ -18,6 +18,7 @@ from recaudit.errors import InputError
 _PARTS = "train", "histories", "members", "auxiliary"
 _MOST_HELD_OUT = 5
 """One user in this many."""
+_USERS_TO_PASS = 1_500
 
 
 class Split:
@@ -52,14 +53,15 @@ def split(
     settings = Options.of(options)
     require_whole("holdout", holdout)
     files = [] if out is None else [Path(out, f"{name}.parquet") for name in _PARTS]
-    tables.check_inputs_kept([data], files)
+    tables.check_outputs(files, [data])
     replaces = any(file.exists() for file in files)
     with tables.open_rows(data, replace(settings.layout, fingerprint=False)) as rows:
         queries = _draw(rows, holdout, settings.seed)
         if out is None:
-            parts = Split(*(frame.lazy() for frame in pl.collect_all(queries.values())))
+            parts = Split(*(frame.lazy() for frame in pl.collect_all(queries)))
         else:
-            parts = Split(*tables.write_queries(queries, out))
+            tables.write_files(dict(zip(files, queries, strict=True)))
+            parts = Split(*map(_held_open, files))
     for line in Ledger(settings.layout, {"interactions": rows.source}).lines():
         progress.say(line)
     if replaces:
@@ -67,19 +69,35 @@ def split(
     return parts
 
 
-def _draw(rows: tables.Rows, holdout: int, seed: int) -> dict[str, pl.LazyFrame]:
+def _draw(rows: tables.Rows, holdout: int, seed: int) -> list[pl.LazyFrame]:
     held_out = min(holdout, len(rows.users) // _MOST_HELD_OUT)
     if not held_out:
         raise InputError(
             f"{rows.source.name} has only {len(rows.users)} user(s), too few to hold any out. "
             "Give the interactions of all your users."
         )
+    if held_out < holdout:
+        progress.say(
+            f"Holding out {held_out:,} non-members and not {holdout:,}, because at most a fifth "
+            f"of the {len(rows.users):,} users are held out."
+        )
+    if held_out < _USERS_TO_PASS:
+        progress.say(
+            f"With {held_out:,} non-members an audit can show a leak, but can hardly pass: at the "
+            f"default limits that takes about {_USERS_TO_PASS:,}. Give more users or a larger "
+            "--holdout, or audit with a higher --fpr and --max-tpr."
+        )
     place = _places(rows.users, seed)
     is_auxiliary, is_member = place < held_out, place >= 2 * held_out
     labels = pl.DataFrame({"user_id": rows.users.ids(), "is_member": is_member})
     train, histories, auxiliary = map(rows.of_users, (is_member, ~is_auxiliary, is_auxiliary))
-    parts = train, histories, labels.filter(~is_auxiliary).lazy(), auxiliary
-    return dict(zip(_PARTS, parts, strict=True))
+    return [train, histories, labels.filter(~is_auxiliary).lazy(), auxiliary]
+
+
+def _held_open(path: Path) -> pl.LazyFrame:
+    """A scan that still reads this content after the file is replaced or removed."""
+    with path.open("rb") as file:
+        return pl.scan_parquet(file)
 
 
 def _places(users: Vocabulary, seed: int) -> Codes:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recaudit.data import Evidence, Floats, ItemLists, ItemVectors, Knowledge
+from recaudit.data import Evidence, Floats, ItemLists, Knowledge
 from recaudit.errors import NotApplicableError
 from recaudit.vectors import centroids
 
@@ -13,13 +13,7 @@ class Affinity:
     """Is the list closer to the history, or further from it, than unrelated lists are?"""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        known = np.flatnonzero(knowledge.vectors.known)
-        values = knowledge.vectors.values[known]
-        # Evened out, or a few popular items and leading dimensions would decide every centroid.
-        for axis in 1, 0, 1:
-            norms = np.linalg.norm(values, axis=axis, keepdims=True)
-            values /= np.where(norms > 0, norms, 1)
-        self._vectors = ItemVectors.placed([values], known, knowledge.background.n_items)
+        self._vectors = knowledge.vectors.evened
         self._usual_history = self._placed(knowledge.sample.histories).mean(axis=0)
         unrelated = self._placed(
             knowledge.cold_start if _varies(knowledge.cold_start) else knowledge.sample.lists

@@ -83,11 +83,13 @@ class ItemProbe:
             support=support,
             seed=knowledge.seed,
         )
-        sample = sample.take(np.argsort(sample.users))
+        # In random order, so that a target which drifts meets both groups alike.
+        sample = sample.take(rng.permutation(len(sample)))
         tallies = [self._tally(step) for step in in_steps(sample)]
         self._favour = _favour(tallies, background.n_items)
         # Their budget is spent, so their scores are kept.
-        self._sampled, self._sampled_scores = sample.users, self._scores(tallies)
+        order = np.argsort(sample.users)
+        self._sampled, self._sampled_scores = sample.users[order], self._scores(tallies)[order]
 
     def score(self, evidence: Evidence) -> Floats:
         known = np.isin(evidence.users, self._sampled)

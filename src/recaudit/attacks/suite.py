@@ -15,6 +15,10 @@ from recaudit.registry import ATTACKS
 ONLY_WHEN_NAMED = ("st-mia", "dl-mia")
 
 
+def usual_attacks() -> list[str]:
+    return [name for name in ATTACKS.names if name not in ONLY_WHEN_NAMED]
+
+
 @dataclass(frozen=True)
 class Suite:
     attacks: dict[str, Attack]
@@ -25,7 +29,7 @@ class Suite:
     def prepare(cls, names: Sequence[str] | None, knowledge: Knowledge) -> Suite:
         """With ``names=None``, every attack that needs no shadow model."""
         if names is None:
-            names = [name for name in ATTACKS.names if name not in ONLY_WHEN_NAMED]
+            names = usual_attacks()
         suite = cls({}, {})
         for name in progress.track(names, "Preparing attacks"):
             suite.add(name, ATTACKS[name], knowledge)

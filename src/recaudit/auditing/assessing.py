@@ -1,117 +1,118 @@
 """One assessment: the measurements, the verdict, its causes, and who is exposed."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
+from recaudit.attacks.reply_features import ReplyFeatures
 from recaudit.attacks.suite import Suite
-from recaudit.auditing import combined, exposure
-from recaudit.auditing.causes import find_causes, members_as_strangers, nobody_personalised
+from recaudit.auditing import exposure
+from recaudit.auditing.causes import find_causes, nobody_personalised
+from recaudit.auditing.erasure import still_served
 from recaudit.auditing.history_features import HistoryFeatures
-from recaudit.auditing.judging import Criteria, Judgement, judge
+from recaudit.auditing.judging import Criteria, Judgement, judge, verdict
+from recaudit.auditing.label_checks import misfits, swapped
+from recaudit.auditing.learned_attacks import LEARNED
 from recaudit.auditing.measuring import measure
 from recaudit.auditing.numbers import at_least_percent
+from recaudit.auditing.observations import Observations, Sample, Truth
 from recaudit.auditing.results import Assessment, AttackResult, Deletion, Finding
+from recaudit.auditing.steadiness import unseen
 from recaudit.auditing.trial import Trial
-from recaudit.data import Codes, Evidence, Flags, Floats, Knowledge
+from recaudit.data import Codes, Flags
 from recaudit.stats.sampling import sample_groups
 
 _MOST_EXAMINED_A_GROUP = 20_000
-"""The control and the search for causes need users' rows, and so look at a sample."""
+"""What needs users' rows, and not only their scores, looks at a sample."""
 
 
-@dataclass(frozen=True, eq=False)
-class Observations:
-    """What was made of each audited user, labels unseen."""
-
-    suite: Suite
-    scores: dict[str, Floats]
-    activity: Floats
-    evidence: Callable[[Codes], Evidence]
-    """Fetches the rows of some users."""
-    knowledge: Knowledge
-    probed: bool
-    cold_start_estimated: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Truth:
-    """What the auditor knows of each audited user, and the attacks do not."""
-
-    is_member: Flags
-    erased: Flags
-    """These users belong to neither group."""
-    failed: Flags
-    attributes: pl.DataFrame | None = None
-
-
-def assess(observed: Observations, truth: Truth, criteria: Criteria) -> Assessment:
+def assess(
+    observed: Observations, truth: Truth, criteria: Criteria, noted: Sequence[Finding] = ()
+) -> Assessment:
+    """``noted`` holds what was found while the inputs were read and the target was asked."""
     grouped = np.flatnonzero(~truth.erased)
-    trial, judgement, causes = _hear(observed, truth, truth.is_member, grouped, criteria)
-
-    blockers, deletion = [], None
-    if observed.cold_start_estimated and set(observed.scores) == {"shadow-free"}:
-        blockers.append(_ESTIMATE_ALONE)
-    if judgement.verdict == "pass" and any(finding.kind == "cause" for finding in causes):
-        blockers.append(_CAUSE_UNMEASURED)
+    trial, sample, judgement = _judge(observed, truth, truth.is_member, grouped, criteria)
+    findings = list(find_causes(observed, judgement, criteria))
+    if judgement.worst.tpr.low <= criteria.max_tpr:
+        # A leak that was found stands whatever else is amiss. Its absence has to be earned.
+        if judgement.worst.tpr.high <= criteria.max_tpr and any(not f.unmet for f in findings):
+            findings.append(_CAUSE_UNMEASURED)
+        if observed.cold_start_estimated and set(observed.scores) == {"shadow-free"}:
+            findings.append(_ESTIMATE_ALONE)
+        findings += [finding for finding in noted if finding.unmet == "access"]
+        findings += nobody_personalised(observed.knowledge)
+        findings += misfits(observed, sample, truth, criteria.seed)
+        findings += exposure.exposed_subgroups(judgement, observed.run.places, criteria)
+    deletion = None
     if truth.erased.any():
-        # The same judgement, with the erased users in the members' place.
-        _, erasure, _ = _hear(
-            observed, truth, truth.erased, np.flatnonzero(~truth.is_member), criteria
-        )
-        erased = int(truth.erased.sum())
-        deletion = Deletion(erased=erased, worst=erasure.worst, verdict=erasure.verdict)
-        if deletion.verdict == "fail":
-            blockers.append(_still_there(deletion, criteria))
-
-    notes = [*judgement.findings, *nobody_personalised(observed.knowledge)]
+        deletion, remaining = _check_deletion(observed, truth, criteria)
+        findings += remaining
+    findings += [*unseen(observed, sample), *swapped(judgement), *judgement.findings]
+    findings += [finding for finding in noted if finding.unmet != "access"]
     assessment = Assessment(
-        verdict="inconclusive" if judgement.verdict == "pass" and blockers else judgement.verdict,
+        verdict=verdict(judgement.worst, criteria, findings, deletion),
         scope="queries" if observed.probed else "lists",
         max_tpr=criteria.max_tpr,
         users=trial.groups,
         worst=judgement.worst,
-        findings=[*causes, *blockers, *notes],
+        findings=findings,
         attacks=_measure_all(observed.suite, trial, judgement, criteria.fpr),
         control=judgement.control,
         deletion=deletion,
     )
-    if not len(judgement.rows):
+    if not judgement.reaches:
         return assessment
-    rows = grouped[judgement.rows]
-    attributes = None if truth.attributes is None else truth.attributes[rows]
     exposed = {
-        "subgroups": exposure.subgroups(
-            judgement.trial, judgement.worst, observed.activity[rows], attributes
-        ),
+        "subgroups": exposure.subgroups(judgement),
         "precision": exposure.precision(judgement.worst, criteria.prior),
         "epsilon": exposure.epsilon(judgement.trial),
     }
     return assessment.model_copy(update=exposed)
 
 
-def _hear(
+def _judge(
     observed: Observations, truth: Truth, sought: Flags, users: Codes, criteria: Criteria
-) -> tuple[Trial, Judgement, list[Finding]]:
-    """Judge whether the ``sought`` users can be told from the other ``users``, and find out why."""
+) -> tuple[Trial, Sample, Judgement]:
+    """Whether the ``sought`` users can be told from the other ``users``."""
     trial = Trial(observed.scores, sought, truth.failed).take(users)
     examined = sample_groups(trial.is_member, _MOST_EXAMINED_A_GROUP, criteria.seed)
-    evidence = observed.evidence(users[examined])
-    attributes = None if truth.attributes is None else truth.attributes[users[examined]]
-    features = HistoryFeatures.of(evidence, observed.knowledge, attributes)
-    judgement = judge(trial, observed.activity[users], examined, features, criteria)
-    if len(judgement.rows):
-        alike = np.flatnonzero(np.isin(examined, judgement.rows))
-        evidence, examined = evidence.take(alike), examined[alike]
-    cold_start = observed.knowledge.cold_start
-    causes = find_causes(evidence, trial.take(examined), cold_start, judgement.reaches, criteria)
-    if judgement.verdict != "fail" and not observed.cold_start_estimated:
-        members = evidence.take(np.flatnonzero(trial.is_member[examined]))
-        causes += members_as_strangers(members, cold_start, criteria.max_tpr)
-    return trial, judgement, causes
+    rows, knowledge = users[examined], observed.knowledge
+    evidence = observed.evidence(rows)
+    attributes = None if truth.attributes is None else truth.attributes[rows]
+    sample = Sample(
+        trial.take(examined),
+        evidence,
+        observed.activity[rows],
+        HistoryFeatures.of(evidence.histories, knowledge, observed.own_vectors, attributes),
+        ReplyFeatures.of(evidence, knowledge, observed.items),
+        attributes,
+        None if truth.times is None else truth.times[rows],
+    )
+    return trial, sample, judge(trial, observed.activity[users], examined, sample, criteria)
+
+
+def _check_deletion(
+    observed: Observations, truth: Truth, criteria: Criteria
+) -> tuple[Deletion, list[Finding]]:
+    """The same judgement, with the erased users in the members' place."""
+    others = np.flatnonzero(~truth.is_member)
+    _, sample, judgement = _judge(observed, truth, truth.erased, others, criteria)
+    worst, seen = judgement.worst, still_served(observed, sample)
+    if worst.tpr.low > criteria.max_tpr:
+        reach = at_least_percent(worst.tpr.low, criteria.max_tpr)
+        seen = (
+            f"{worst.attack} tells at least {reach} of them from people who were never trained on"
+        )
+    remaining = Finding(
+        code="erased-users-remain",
+        message=f"Erased users still stand out: {seen}.",
+        fix="Retrain without them, clear their stored lists and vectors, and answer their ids as "
+        "any stranger's is answered.",
+    )
+    outcome = "fail" if seen else verdict(worst, criteria, judgement.findings)
+    deletion = Deletion(erased=int(truth.erased.sum()), worst=worst, verdict=outcome)
+    return deletion, [remaining] if seen else []
 
 
 def _measure_all(
@@ -127,37 +128,24 @@ def _measure_all(
         )
         for name, attack in suite.attacks.items()
     }
-    if combined.COMBINED in judgement.trial.scores:
-        results[combined.COMBINED] = measure(
-            judgement.trial,
-            combined.COMBINED,
-            description=combined.DESCRIPTION,
-            threshold=None,
-            fpr=fpr,
-        )
+    for name, folds in judgement.trial.folds.items():
+        fitted = judgement.trial.take(np.flatnonzero(folds >= 0))
+        results[name] = measure(fitted, name, description=LEARNED[name], threshold=None, fpr=fpr)
     return results
-
-
-def _still_there(deletion: Deletion, criteria: Criteria) -> Finding:
-    reach = at_least_percent(deletion.worst.tpr.low, criteria.max_tpr)
-    return Finding(
-        code="erased-users-remain",
-        message=f"Erased users still stand out: {deletion.worst.attack} tells at least {reach} of "
-        "them from people who were never trained on.",
-        fix="Retrain without them, and clear their stored lists and vectors.",
-    )
 
 
 _ESTIMATE_ALONE = Finding(
     kind="caveat",
     code="estimate-alone",
+    unmet="access",
     message="The shadow-free attack with an estimated cold-start list cannot clear a system.",
-    fix="Give --cold-start, or run the other attacks too.",
+    fix="Give --cold-start, and run the other attacks too.",
 )
 
 _CAUSE_UNMEASURED = Finding(
     kind="caveat",
     code="cause-unmeasured",
+    unmet="access",
     message="The groups are plainly served differently, so the system cannot be cleared, although "
     "no attack that ran identifies enough members to fail it.",
     fix="Remove the cause, run all the attacks, and check that the labels are this model's.",

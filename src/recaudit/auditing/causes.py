@@ -5,16 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recaudit.attacks.cold_start_likelihood import before_refill, offer_rates
-from recaudit.auditing.judging import Criteria
-from recaudit.auditing.measuring import share
+from recaudit.attacks.reply_features import OF_THE_LIST, UNDER_ANOTHER_ID
+from recaudit.auditing.judging import Criteria, Judgement
+from recaudit.auditing.learned_attacks import COMBINED, WHOLE_REPLY, telling_parts
+from recaudit.auditing.measuring import auc_of, share
+from recaudit.auditing.numbers import at_least_percent, exact_percent
+from recaudit.auditing.observations import Observations, Sample
 from recaudit.auditing.results import Finding, Interval
-from recaudit.auditing.trial import Trial, Try
+from recaudit.auditing.serving_paths import from_cold_start, is_one_list
+from recaudit.auditing.trial import Try, strongest
 from recaudit.data import Codes, Evidence, Flags, ItemLists, Knowledge
 
-_MOSTLY = 0.95
 _HARDLY_EVER = 0.01
+_MOST_PARTS_NAMED = 3
+_PROBES = "item-probe", "prefix-probe"
 _ONE_PATH = "Serve members and strangers by one path, from the history alone."
+_MORE_USERS_BEHIND = (
+    "Let no single user's data decide a recommendation: require several users behind each one (a "
+    "minimum support), or regularise the model more. `recaudit defend` compares such fixes."
+)
 
 
 @dataclass(frozen=True)
@@ -38,16 +47,43 @@ class _Split:
         )
 
 
-def find_causes(
-    evidence: Evidence,
-    trial: Trial,
-    cold_start: ItemLists,
-    reaches: dict[Try, Interval],
-    criteria: Criteria,
+def find_causes(observed: Observations, judgement: Judgement, criteria: Criteria) -> list[Finding]:
+    sample, limit = judgement.sample, criteria.max_tpr
+    leaks = {key: reach for key, reach in judgement.reaches.items() if reach.low > limit}
+    paths = _separate_paths(sample, observed.knowledge.cold_start, leaks, limit)
+    memorised = list(_memorised(judgement, leaks))
+    marks = _marks(sample, leaks, lists_explained=bool(paths or memorised))
+    causes = [*paths, *_id_bound(leaks), *memorised, *marks]
+    causes += _non_members_exposed(judgement, criteria)
+    swaps = observed.scores.get("id-swap")
+    if observed.run.takes_id and (swaps is None or swaps.any() or not memorised):
+        return causes
+    # Lists that depend on the history alone differ between groups only by what the model learned.
+    return [
+        cause
+        if cause.code == "telling-field"
+        else cause.model_copy(update={"fix": _MORE_USERS_BEHIND})
+        for cause in causes
+    ]
+
+
+def nobody_personalised(knowledge: Knowledge) -> Iterator[Finding]:
+    """Such a system leaks nothing, but is more often a sign that ids were not recognised."""
+    cold_start = knowledge.cold_start
+    if is_one_list(cold_start) and from_cold_start(knowledge.sample, cold_start).all():
+        yield Finding(
+            kind="caveat",
+            code="nobody-personalised",
+            message="Even members get only items that an empty account gets.",
+            fix="If they should get lists of their own, check that the recommender recognises "
+            "their ids, as text or as numbers.",
+        )
+
+
+def _separate_paths(
+    sample: Sample, cold_start: ItemLists, leaks: dict[Try, Interval], limit: float
 ) -> list[Finding]:
-    """``evidence`` has the rows of ``trial``."""
-    limit = criteria.max_tpr
-    leaks = {key: reach for key, reach in reaches.items() if reach.low > limit}
+    evidence, trial = sample.evidence, sample.trial
     reached, answered = ~trial.failed, evidence.lists.lengths > 0
     findings: list[Finding] = []
     if _has_both(trial.is_member[reached]):
@@ -59,50 +95,7 @@ def find_causes(
         if not fallback and not findings:
             fallback = list(_side_information(leaks))
         findings += [*fallback, *_seen_items(served, is_member, limit)]
-    return [*findings, *_id_bound(leaks), *_memorised(leaks)]
-
-
-def nobody_personalised(knowledge: Knowledge) -> Iterator[Finding]:
-    """Such a system leaks nothing, but is more often a sign that ids were not recognised."""
-    cold_start = knowledge.cold_start
-    if _is_one_list(cold_start) and _from_cold_start(knowledge.sample, cold_start).all():
-        yield Finding(
-            kind="caveat",
-            code="nobody-personalised",
-            message="Even members get only items that an empty account gets.",
-            fix="If they should get lists of their own, check that the recommender recognises "
-            "their ids, as text or as numbers.",
-        )
-
-
-def members_as_strangers(members: Evidence, cold_start: ItemLists, limit: float) -> list[Finding]:
-    """Labels from another training run hide any leak, and this is their only trace."""
-    if not len(members) or not _is_one_list(cold_start):
-        return []
-    served = share(_from_cold_start(members, cold_start))
-    if served.low <= limit or served.value == 1:
-        return []
-    return [
-        Finding(
-            kind="caveat",
-            code="members-get-fallback",
-            message=f"{served.value:.0%} of members get what an empty account gets. If every user "
-            "who was trained on should get a list of their own, the labels are wrong, and would "
-            "hide a leak.",
-            fix="Check that --members comes from the very split that this model was trained on.",
-        )
-    ]
-
-
-def _is_one_list(accounts: ItemLists) -> bool:
-    return bool(np.count_nonzero(accounts.item_counts()) == accounts.lengths.max(initial=0))
-
-
-def _from_cold_start(evidence: Evidence, cold_start: ItemLists) -> Flags:
-    """Whose list is made of items that empty accounts get."""
-    offered = offer_rates(cold_start)
-    head = before_refill(evidence, offered)
-    return head.means(offered[head.items] > 0) >= _MOSTLY
+    return findings
 
 
 def _has_both(is_member: Flags) -> bool:
@@ -117,7 +110,7 @@ def _fallback(
     *,
     unlike_members: bool,
 ) -> Iterator[Finding]:
-    served = _Split.of(_from_cold_start(evidence, cold_start), is_member)
+    served = _Split.of(from_cold_start(evidence, cold_start), is_member)
     if served.sure_excess_in_non_members > limit:
         seen = f"{served} get what an empty account gets."
     elif unlike_members and len(cold_start) > 1 and served.non_members.low > 0.5:
@@ -169,18 +162,69 @@ def _id_bound(leaks: dict[Try, Interval]) -> Iterator[Finding]:
     if reach := leaks.get(Try("id-swap", False)):
         yield Finding(
             code="id-bound-personalisation",
-            message="One history gets a different list under a member's id than under a fresh "
-            f"one, which identifies {reach.value:.0%} of members.",
+            message="One history gets other items or scores under a member's id than under "
+            f"another, which identifies {reach.value:.0%} of members.",
             fix=f"{_ONE_PATH} Do not look up a stored user vector.",
         )
 
 
-def _memorised(leaks: dict[Try, Interval]) -> Iterator[Finding]:
-    probes = [Try(name, False) for name in ("item-probe", "prefix-probe")]
-    if reaches := [leaks[probe].value for probe in probes if probe in leaks]:
+def _memorised(judgement: Judgement, leaks: dict[Try, Interval]) -> Iterator[Finding]:
+    reaches = [leaks[Try(name, False)].value for name in _PROBES if Try(name, False) in leaks]
+    if not reaches and (together := leaks.get(Try(COMBINED, False))):
+        # No probe is surely over the limit alone, but one may be what the others are added to.
+        trial = judgement.trial
+        singles = [name for name in trial.scores if name not in trial.folds]
+        if max(singles, key=lambda name: abs(auc_of(trial.rocs(name)).value - 0.5)) in _PROBES:
+            reaches = [together.value]
+    if reaches:
         yield Finding(
             code="memorised-co-occurrences",
             message="Submitting part of a member's history brings back the rest of it, which "
             f"identifies {max(reaches):.0%} of members.",
-            fix="Ignore item pairs that only a few users share, or regularise the model more.",
+            fix=_MORE_USERS_BEHIND,
+        )
+
+
+def _marks(sample: Sample, leaks: dict[Try, Interval], lists_explained: bool) -> Iterator[Finding]:
+    if not (reach := leaks.get(Try(WHOLE_REPLY, False))):
+        return
+    parts = telling_parts(sample.replies, sample.trial.is_member)
+    # A field of each item changes whenever the list does.
+    of_lists = [part for part in parts if part in OF_THE_LIST or "[]" in part or "length(" in part]
+    fields = [part for part in parts if part not in of_lists]
+    of_lists = [] if lists_explained else [part for part in of_lists if part != UNDER_ANOTHER_ID]
+    if not set(of_lists) & set(OF_THE_LIST):
+        fields, of_lists = fields + of_lists, []
+    # A layout changes with any field, which is the more useful to name.
+    fields.sort(key=lambda name: "layout" in name or "set of headers" in name)
+    if fields:
+        yield Finding(
+            code="telling-field",
+            message=f"The reply identifies {reach.value:.0%} of members by "
+            f"{', and by '.join(fields[:_MOST_PARTS_NAMED])}.",
+            fix="Send members and strangers the same status, headers and fields, from their first "
+            "request on.",
+        )
+    if named := [part for part in of_lists if part in OF_THE_LIST]:
+        yield Finding(
+            code="telling-list",
+            message=f"Members' lists differ from strangers' in {', and in '.join(named)}, which "
+            f"identifies {reach.value:.0%} of members.",
+            fix="Apply every rule that pins, sorts, filters or scores items to everybody alike.",
+        )
+
+
+def _non_members_exposed(judgement: Judgement, criteria: Criteria) -> Iterator[Finding]:
+    if not judgement.reaches:
+        return
+    exposed = strongest(judgement.trial.swapped.reaches(criteria.fpr), criteria.fpr)
+    if exposed.tpr.low > criteria.max_tpr:
+        one_path = "Serve every stranger just as a member with the same history is served."
+        yield Finding(
+            code="non-members-exposed",
+            unmet="everyone",
+            message=f"An outsider can be sure that someone was not trained on: {exposed.attack} "
+            f"picks out at least {at_least_percent(exposed.tpr.low, criteria.max_tpr)} of "
+            f"non-members while mistaking {exact_percent(criteria.fpr)} of members for them.",
+            fix=_MORE_USERS_BEHIND if exposed.attack in _PROBES else one_path,
         )

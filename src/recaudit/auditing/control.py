@@ -35,7 +35,7 @@ def run_control(
     """The control's result, and the rows that may be compared: none if there is no overlap."""
     rng = np.random.default_rng(seed)
     rows: Codes = np.arange(len(is_member))
-    trial = _fit(features, is_member, rng)
+    trial = fit_control(features, is_member, rng)
     auc = auc_of(trial.rocs(_NAME))
     if not _tells_apart(trial, fpr):
         return Control(auc=auc, groups_differ=False), rows
@@ -43,14 +43,14 @@ def run_control(
         rows = rows[_match(trial, rng)]
         if len(rows) < 2 * FEWEST_USERS:
             break
-        trial = _fit(features.take(rows), is_member[rows], rng)
+        trial = fit_control(features.take(rows), is_member[rows], rng)
         if not _tells_apart(trial, fpr):
             matched = count_groups(is_member[rows])
             return Control(auc=auc, groups_differ=True, matched=matched), rows
     return Control(auc=auc, groups_differ=True), rows[:0]
 
 
-def _fit(features: HistoryFeatures, is_member: Flags, rng: np.random.Generator) -> Trial:
+def fit_control(features: HistoryFeatures, is_member: Flags, rng: np.random.Generator) -> Trial:
     folds = assign_folds(is_member, rng)
     trees = cross_fit(boosted_trees, features.summary, is_member, folds, rng)
     linear = cross_fit(logistic_regression, features.indicators, is_member, folds, rng)

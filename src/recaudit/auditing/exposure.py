@@ -8,36 +8,126 @@ from statistics import fmean
 import numpy as np
 import polars as pl
 
-from recaudit.auditing.results import Epsilon, Interval, Precision, Subgroup, Worst
+from recaudit.auditing.judging import Criteria, Judgement
+from recaudit.auditing.observations import Sample
+from recaudit.auditing.results import Epsilon, Finding, Interval, Precision, Subgroup, Worst
 from recaudit.auditing.trial import Trial, Try
-from recaudit.data import Flags, Floats
+from recaudit.data import Codes, Flags, Floats
+from recaudit.stats import ONE_SIDED_ERROR
+from recaudit.stats.proportions import at_least, chance_of_excess
 
 DELTA = 1e-5
 _ERROR = 0.05
 _SMALLEST_SUBGROUP = 20
 """In each group. It also keeps values that single someone out from being named in a report."""
-_MOST_VALUES = 24
+_FEWEST_TESTED = 5
+_MOST_VALUES, _MOST_TESTED_VALUES = 24, 500
+_TAILS = 0.01, 0.03, 0.1
+_MOST_NAMED = 3
 
 
-def subgroups(
-    trial: Trial, worst: Worst, activity: Floats, attributes: pl.DataFrame | None
-) -> list[Subgroup]:
-    """Each subgroup's members against its own non-members."""
+def subgroups(judgement: Judgement) -> list[Subgroup]:
+    """Each subgroup's members against its own non-members, under the worst attack."""
+    trial, worst = judgement.sample.trial, judgement.worst
     alone = replace(trial, scores={worst.attack: trial.scores[worst.attack]})
-    partitions = {
-        "history length": _ranges(np.exp(activity[:, 0]).round()),
-        "rarity of taste": _thirds(activity[:, 1]),
-    }
-    for column in [] if attributes is None else attributes:
-        partitions[column.name] = _values(column, trial.is_member)
     found = []
-    for by, groups in partitions.items():
-        for name, inside in groups:
-            if _large_enough(trial.is_member[inside]):
-                part = alone.take(np.flatnonzero(inside))
-                tpr = part.contests[Try(worst.attack, worst.reversed)].tpr(worst.fpr)
-                found.append(Subgroup(by=by, group=name, users=part.groups, tpr=tpr))
+    for by, name, inside in _partitions(judgement.sample):
+        if _large_enough(trial.is_member[inside]):
+            part = alone.take(np.flatnonzero(inside))
+            tpr = part.contests[Try(worst.attack, worst.reversed)].tpr(worst.fpr)
+            found.append(Subgroup(by=by, group=name, users=part.groups, tpr=tpr))
     return found
+
+
+def exposed_subgroups(
+    judgement: Judgement, places: Codes | None, criteria: Criteria
+) -> Iterator[Finding]:
+    """Subgroups that some attack identifies beyond the limit, allowing for all that were tried.
+
+    A small one cannot resolve a low FPR by itself. So its members must surely be flagged more
+    often than the limit allows, and surely more often than its own non-members.
+    """
+    sample, trial = judgement.sample, judgement.sample.trial
+    groups = [
+        (by, name, np.flatnonzero(inside & ~trial.failed))
+        for by, name, inside in (*_partitions(sample), *_small_groups(sample, places))
+        if min(np.bincount(trial.is_member[inside & ~trial.failed], minlength=2)) >= _FEWEST_TESTED
+    ]
+    if not judgement.reaches or not groups:
+        return
+    error = ONE_SIDED_ERROR / (2 * len(judgement.reaches) * len(groups))
+    tries = [sign * np.fmax(s, -np.inf) for s in trial.scores.values() for sign in (1, -1)]
+    scores = np.column_stack(tries)
+    overall = _threshold(scores[~trial.is_member & ~trial.failed], criteria.fpr)
+    exposed = {}
+    for by, name, rows in groups:
+        members, others = scores[rows[trial.is_member[rows]]], scores[rows[~trial.is_member[rows]]]
+        cuts = np.array([overall, _threshold(others, criteria.fpr)])[:, None]
+        hits, mistakes = (np.sum(each > cuts, axis=1).ravel() for each in (members, others))
+        over = np.flatnonzero(at_least(hits, len(members), error) > criteria.max_tpr)
+        # At the overall threshold, a subgroup's own non-members may be flagged often as well.
+        over = over[
+            hits[over] / len(members)
+            > criteria.max_tpr / criteria.fpr * mistakes[over] / len(others)
+        ]
+        if not len(over):
+            continue
+        chances = chance_of_excess(hits[over], len(members), mistakes[over], len(others))
+        if chances.min() < error:
+            best = over[chances.argmin()]
+            shown = name if len(rows) >= _SMALLEST_SUBGROUP else "a value that few users have"
+            exposed[by, shown] = (
+                hits[best] / len(members),
+                f"{by}: {shown} ({hits[best]:,} of {len(members):,} members flagged, and "
+                f"{mistakes[best]:,} of {len(others):,} non-members)",
+            )
+    if exposed:
+        named = [text for _, text in sorted(exposed.values(), reverse=True)[:_MOST_NAMED]]
+        more = len(exposed) - len(named)
+        yield Finding(
+            code="subgroup-exposed",
+            unmet="everyone",
+            message="The average hides people who are surely identified beyond the limit. "
+            f"{'; '.join(named)}{f'; and {more} more subgroups' if more else ''}.",
+            fix="Find out how these users are served differently, and audit them by themselves.",
+        )
+
+
+def _threshold(non_members: Floats, fpr: float) -> Floats:
+    return np.asarray(np.sort(non_members, axis=0)[-1 - int(fpr * len(non_members))])
+
+
+def _partitions(sample: Sample) -> Iterator[tuple[str, str, Flags]]:
+    partitions = {
+        "history length": _ranges(np.exp(sample.activity[:, 0]).round()),
+        "rarity of taste": _thirds(sample.activity[:, 1]),
+    }
+    for column in [] if sample.attributes is None else sample.attributes:
+        partitions[column.name] = _values(column, sample.trial.is_member)
+    return ((by, *group) for by, groups in partitions.items() for group in groups)
+
+
+def _small_groups(sample: Sample, places: Codes | None) -> Iterator[tuple[str, str, Flags]]:
+    """The extremes of every scale, and values too rare for the report's tables."""
+    scales = {"history length": sample.activity[:, 0], "popularity of taste": sample.activity[:, 1]}
+    if sample.times is not None:
+        scales |= dict(zip(("time first seen", "time last seen"), sample.times.T, strict=True))
+    if places is not None:
+        scales["order of asking"] = places[sample.evidence.users].astype(np.float64)
+    for column in [] if sample.attributes is None else sample.attributes:
+        texts = column.fill_null("(not given)").rename("value")
+        common = texts.value_counts().sort("count", "value", descending=[True, False])
+        common = common.filter(pl.col("count") >= 2 * _FEWEST_TESTED).head(_MOST_TESTED_VALUES)
+        for value in common["value"]:
+            yield column.name, value, (texts == value).to_numpy()
+        numbers = column.cast(pl.Float64, strict=False)
+        if numbers.null_count() == column.null_count() and column.n_unique() > _MOST_VALUES:
+            scales[column.name] = numbers.to_numpy()
+    for by, values in scales.items():
+        for tail in _TAILS:
+            low, high = np.nanquantile(values, [tail, 1 - tail])
+            yield by, f"the lowest {tail:.0%}", values <= low
+            yield by, f"the highest {tail:.0%}", values >= high
 
 
 def precision(worst: Worst, prior: float) -> Precision:

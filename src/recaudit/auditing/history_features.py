@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from recaudit.data import Codes, Evidence, Floats, ItemLists, Knowledge
+from recaudit.data import Codes, Floats, ItemLists, ItemVectors, Knowledge
 from recaudit.vectors import centroids
 
 if TYPE_CHECKING:
@@ -26,17 +26,28 @@ class HistoryFeatures:
 
     @classmethod
     def of(
-        cls, evidence: Evidence, knowledge: Knowledge, attributes: pl.DataFrame | None = None
+        cls,
+        histories: ItemLists,
+        knowledge: Knowledge,
+        vectors: ItemVectors,
+        attributes: pl.DataFrame | None = None,
     ) -> HistoryFeatures:
+        """Nothing here may come from the target, or a leak would pass for a difference."""
         from scipy.sparse import hstack
 
-        histories, summary = evidence.histories, _summarise(evidence, knowledge)
-        scaled = (summary - summary.mean(axis=0)) / (summary.std(axis=0) + 1e-9)
+        summary = _summarise(histories, knowledge, vectors)
         items = histories.matrix()
         items.data /= np.sqrt(histories.lengths, dtype=np.float32)[histories.owners]
         described = [] if attributes is None else [_one_hot(column) for column in attributes]
-        indicators = hstack([items, *described, scaled], format="csr", dtype=np.float32)
+        indicators = hstack([items, *described, _scaled(summary)], format="csr", dtype=np.float32)
         return cls(summary, indicators)
+
+    def with_times(self, times: Floats) -> HistoryFeatures:
+        from scipy.sparse import hstack
+
+        scaled = _scaled(np.column_stack([times, np.diff(times)])).astype(np.float32)
+        indicators = hstack([self.indicators, scaled], format="csr", dtype=np.float32)
+        return HistoryFeatures(np.hstack([self.summary, scaled]), indicators)
 
     def take(self, rows: Codes) -> HistoryFeatures:
         return HistoryFeatures(self.summary[rows], self.indicators[rows])
@@ -47,24 +58,27 @@ def log_popularity(knowledge: Knowledge) -> Floats:
     return popularity
 
 
-def activity(evidence: Evidence, popularity: Floats) -> Floats:
+def activity(histories: ItemLists, popularity: Floats) -> Floats:
     """The logarithm of each history's length, and the mean ``popularity`` of its items."""
-    histories = evidence.histories
     return np.column_stack(
         [np.log(histories.lengths), histories.means(popularity[histories.items])]
     )
 
 
-def _summarise(evidence: Evidence, knowledge: Knowledge) -> Floats:
-    histories, of_items = evidence.histories, log_popularity(knowledge)
+def _scaled(columns: Floats) -> Floats:
+    return np.asarray((columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-9))
+
+
+def _summarise(histories: ItemLists, knowledge: Knowledge, vectors: ItemVectors) -> Floats:
+    of_items = log_popularity(knowledge)
     popularity = of_items[histories.items]
-    taste = np.nan_to_num(centroids(histories, knowledge.vectors))
+    taste = np.nan_to_num(centroids(histories, vectors))
     columns = [
-        activity(evidence, of_items),
+        activity(histories, of_items),
         histories.means(popularity**2),
         np.minimum.reduceat(popularity, histories.offsets[:-1]),
         np.maximum.reduceat(popularity, histories.offsets[:-1]),
-        histories.means(knowledge.vectors.known[histories.items]),
+        histories.means(vectors.known[histories.items]),
         histories.means(popularity >= np.sort(of_items)[-knowledge.top_n :][0]),
         np.linalg.norm(taste, axis=1),
         np.linalg.norm(taste - taste.mean(axis=0), axis=1),

@@ -1,20 +1,29 @@
 """From scores and labels to a verdict, by rules that each prevent a wrong one."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recaudit.auditing.combined import with_combined
 from recaudit.auditing.control import run_control
 from recaudit.auditing.cross_fitting import FEWEST_USERS
-from recaudit.auditing.history_features import HistoryFeatures
-from recaudit.auditing.numbers import at_least_percent, exact_percent, percent_range
-from recaudit.auditing.results import Control, Finding, Interval, Verdict, Worst
+from recaudit.auditing.learned_attacks import (
+    COMBINED,
+    LEARNED,
+    WHOLE_REPLY,
+    with_combined,
+    with_whole_reply,
+)
+from recaudit.auditing.numbers import percent_range
+from recaudit.auditing.observations import Sample
+from recaudit.auditing.results import Control, Deletion, Finding, Interval, Verdict, Worst
 from recaudit.auditing.trial import Trial, Try, strongest
 from recaudit.data import Codes, Floats
+from recaudit.stats import Roc
 
 _SMALLEST_MATCHED_SHARE = 0.5
+_MOST_IN_A_PLACEBO = 5_000
+_RANDOMISE = "Hold out a random group before the next training run, with `recaudit split`."
 USERS_TO_PASS = 15
 """Divided by the FPR: about the size of each group with which a leak-free system passes."""
 
@@ -24,55 +33,97 @@ class Criteria:
     fpr: float = 0.01
     max_tpr: float = 0.05
     seed: int = 0
-    combined: bool = True
+    learned: Sequence[str] = tuple(LEARNED)
+    """Which of the attacks that learn from known members run."""
     prior: float = 0.1
 
 
 @dataclass(frozen=True)
 class Judgement:
-    verdict: Verdict
     worst: Worst
     control: Control | None
     findings: list[Finding]
-    rows: Codes
-    """The users judged: all of them, the matched ones, or none."""
     trial: Trial
-    """Their scores, or everybody's if none could be judged."""
+    """The scores of the users judged: all of them, or the matched ones if there are any."""
+    sample: Sample
+    """The examined users among them."""
     reaches: dict[Try, Interval]
     """Empty if nobody could be judged."""
 
 
+def verdict(
+    worst: Worst, criteria: Criteria, findings: Sequence[Finding], deletion: Deletion | None = None
+) -> Verdict:
+    if worst.tpr.low > criteria.max_tpr or (deletion is not None and deletion.verdict == "fail"):
+        return "fail"
+    is_earned = not any(finding.unmet for finding in findings)
+    return "pass" if worst.tpr.high <= criteria.max_tpr and is_earned else "inconclusive"
+
+
 def judge(
-    trial: Trial, activity: Floats, examined: Codes, features: HistoryFeatures, criteria: Criteria
+    trial: Trial, activity: Floats, examined: Codes, sample: Sample, criteria: Criteria
 ) -> Judgement:
-    """``features`` describe the rows ``examined``, a sample of each group."""
-    control: Control | None = None
-    rows: Codes = np.empty(0, np.int64)
-    if min(trial.groups.members, trial.groups.non_members) >= FEWEST_USERS:
-        control, alike = run_control(
-            features, trial.is_member[examined], criteria.fpr, criteria.seed
-        )
-        rows = examined[alike] if control.groups_differ else np.arange(len(trial.is_member))
-    if not len(rows):
-        return _unjudged(trial, control, criteria)
-    judged = trial.take(rows)
-    if criteria.combined:
+    """``sample`` holds the rows ``examined``."""
+    if min(trial.groups.members, trial.groups.non_members) < FEWEST_USERS:
+        return _unjudged(trial, sample, None, criteria)
+    control, alike = _compare_like_with_like(sample, criteria)
+    if not len(alike):
+        return _unjudged(trial, sample, control, criteria)
+    rows = examined[alike] if len(alike) < len(examined) else np.arange(len(trial.is_member))
+    judged, kept = trial.take(rows), sample.take(alike)
+    places = np.searchsorted(rows, examined[alike])
+    if WHOLE_REPLY in criteria.learned:
+        judged = with_whole_reply(judged, places, kept.replies, criteria.seed)
+    if COMBINED in criteria.learned:
         judged = with_combined(judged, activity[rows], criteria.seed)
+    kept = replace(kept, trial=judged.take(places))
     reaches = judged.reaches(criteria.fpr)
     worst = strongest(reaches, criteria.fpr)
-    blockers = [*_non_members_exposed(judged, criteria), *_left_out(trial.take(examined), judged)]
-    verdict: Verdict = "inconclusive"
-    if worst.tpr.low > criteria.max_tpr:
-        verdict = "fail"
-    elif worst.tpr.high <= criteria.max_tpr and not blockers:
-        verdict = "pass"
-    notes = [*_matching(control), *_outages(judged)]
-    if verdict == "inconclusive" and worst.tpr.high > criteria.max_tpr:
-        notes.append(_undecided(worst, criteria))
-    return Judgement(verdict, worst, control, blockers + notes, rows, judged, reaches)
+    findings = [*_left_out(sample.trial, kept.trial), *_matching(control), *_outages(judged)]
+    if worst.tpr.high <= criteria.max_tpr:
+        findings += _answered_alone(kept, criteria)
+    elif worst.tpr.low <= criteria.max_tpr:
+        findings.append(_undecided(worst, criteria))
+    return Judgement(worst, control, findings, judged, kept, reaches)
 
 
-def _unjudged(trial: Trial, control: Control | None, criteria: Criteria) -> Judgement:
+def _compare_like_with_like(sample: Sample, criteria: Criteria) -> tuple[Control, Codes]:
+    """The control sees times. Users are matched on them unless replies show no trace of them.
+
+    Groups that were cut at a date have no overlap in time, and could otherwise never be judged.
+    """
+    is_member, times = sample.trial.is_member, sample.times
+    timed = sample.histories if times is None else sample.histories.with_times(times)
+    control, alike = run_control(timed, is_member, criteria.fpr, criteria.seed)
+    if times is None or not control.groups_differ:
+        return control, alike
+    areas = [Roc.of(time[is_member], time[~is_member]).auc(1e-3) for time in times.T]
+    differing = [time for time, a in zip(times.T, areas, strict=True) if not a.low < 0.5 < a.high]
+    if not differing or any(_shows_in_replies(time, sample, criteria) for time in differing):
+        return control, alike
+    untimed, alike = run_control(sample.histories, is_member, criteria.fpr, criteria.seed)
+    matched = untimed.matched if untimed.groups_differ else sample.trial.groups
+    return control.model_copy(update={"matched": matched}), alike
+
+
+def _shows_in_replies(time: Floats, sample: Sample, criteria: Criteria) -> bool:
+    """A placebo: within one group, can the attacks tell the earlier users from the later ones?"""
+    rng = np.random.default_rng(criteria.seed)
+    for group in sample.trial.is_member, ~sample.trial.is_member:
+        rows = np.sort(rng.permutation(np.flatnonzero(group))[:_MOST_IN_A_PLACEBO])
+        part = sample.take(rows)
+        is_early = np.argsort(np.lexsort((rng.random(len(rows)), time[rows]))) < len(rows) // 2
+        part = replace(part, trial=replace(part.trial, is_member=is_early), times=None)
+        placebo = judge(part.trial, part.activity, np.arange(len(rows)), part, criteria)
+        later = strongest(placebo.trial.swapped.reaches(criteria.fpr), criteria.fpr)
+        if placebo.reaches and max(placebo.worst.tpr.low, later.tpr.low) > 2 * criteria.fpr:
+            return True
+    return False
+
+
+def _unjudged(
+    trial: Trial, sample: Sample, control: Control | None, criteria: Criteria
+) -> Judgement:
     """Whatever the attacks measure here may be the groups' difference, so nothing is bounded."""
     seen = strongest(trial.reaches(criteria.fpr), criteria.fpr)
     worst = seen.model_copy(update={"tpr": Interval(value=seen.tpr.value, low=0, high=1)})
@@ -83,18 +134,26 @@ def _unjudged(trial: Trial, control: Control | None, criteria: Criteria) -> Judg
         fix=_more_users(criteria),
     )
     findings = [too_few] if control is None else list(_matching(control))
-    return Judgement("inconclusive", worst, control, findings, np.empty(0, np.int64), trial, {})
+    return Judgement(worst, control, findings, trial, sample, {})
 
 
-def _non_members_exposed(trial: Trial, criteria: Criteria) -> Iterator[Finding]:
-    exposed = strongest(trial.swapped.reaches(criteria.fpr), criteria.fpr)
-    if exposed.tpr.low > criteria.max_tpr:
+def _answered_alone(sample: Sample, criteria: Criteria) -> Iterator[Finding]:
+    """Refused users tie, and so thin out a leak among the others."""
+    heard = (sample.evidence.lists.lengths > 0) | sample.trial.failed
+    if heard.all():
+        return
+    trial = sample.trial.take(np.flatnonzero(heard))
+    tpr = Interval(value=0, low=0, high=1)
+    if min(trial.groups.members, trial.groups.non_members) >= FEWEST_USERS:
+        tpr = strongest(trial.reaches(criteria.fpr), criteria.fpr).tpr
+    if tpr.high > criteria.max_tpr:
         yield Finding(
-            code="non-members-exposed",
-            message=f"An outsider can be sure that someone was not trained on: {exposed.attack} "
-            f"picks out at least {at_least_percent(exposed.tpr.low, criteria.max_tpr)} of "
-            f"non-members while mistaking {exact_percent(criteria.fpr)} of members for them.",
-            fix="Serve every stranger just as a member with the same history is served.",
+            kind="caveat",
+            code="answered-not-cleared",
+            unmet="seen",
+            message=f"Among the {heard.sum():,} users who got a list, the strongest attack "
+            f"identifies from {percent_range(tpr, criteria.max_tpr)} of members.",
+            fix="Find out why the others were refused, or audit more users.",
         )
 
 
@@ -104,13 +163,16 @@ def _left_out(examined: Trial, judged: Trial) -> Iterator[Finding]:
         yield Finding(
             kind="caveat",
             code="few-matched",
+            unmet="everyone",
             message="Most users have no counterpart in the other group. The matched ones can "
             "show a leak, but cannot clear the system for the rest.",
+            fix=_RANDOMISE,
         )
     if np.isnan(list(examined.scores.values())).all(axis=0).mean() > 0.5:
         yield Finding(
             kind="caveat",
             code="few-scored",
+            unmet="seen",
             message="No attack could score most of the users, so the system cannot be cleared.",
             fix="Run all the attacks, with auxiliary data or vectors that cover the catalogue.",
         )
@@ -120,8 +182,8 @@ def _matching(control: Control | None) -> Iterator[Finding]:
     if control is None or not control.groups_differ:
         return
     outcome = (
-        f"The verdict rests on {control.matched.members:,} members matched with as many "
-        "non-members whose histories look alike."
+        f"The verdict rests on {control.matched.members:,} members and "
+        f"{control.matched.non_members:,} non-members whose histories look alike."
         if control.matched
         else "They overlap too little to be matched, so no attack's success can be put down to "
         "training."
@@ -129,9 +191,9 @@ def _matching(control: Control | None) -> Iterator[Finding]:
     yield Finding(
         kind="caveat",
         code="groups-differ",
-        message="Members and non-members differ in their histories alone "
+        message="Members and non-members differ in their histories or times alone "
         f"(AUC {control.auc.value:.2f} without any list). {outcome}",
-        fix="Hold out a random group before the next training run, with `recaudit split`.",
+        fix=_RANDOMISE,
     )
 
 

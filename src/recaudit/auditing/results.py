@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Scope = Literal["lists", "queries"]
+Condition = Literal["seen", "labels", "access", "everyone"]
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -84,6 +85,9 @@ class Finding(Result):
     fix: str | None = None
     kind: Literal["cause", "caveat"] = "cause"
     """A cause explains a leak. A caveat limits what the verdict means."""
+    unmet: Condition | None = None
+    """Set if this finding prevents a pass: the system was not ``seen``, the ``labels`` do not fit
+    it, the attacker lacked some of an outsider's ``access``, or not ``everyone`` is cleared."""
 
 
 class Control(Result):

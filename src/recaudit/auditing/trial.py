@@ -21,7 +21,9 @@ class Contest:
 
     at_least: list[Roc]
     measured: list[Roc]
-    at_most: list[Roc]
+    at_most: Roc
+    """Of all folds. They depend on each other where a model fits noise, and so can overstate a leak
+    that is not there; an upper bound matters only where there is one."""
 
     def low(self, fpr: float, error: float) -> float:
         return fmean(roc.best_tpr_at_least(fpr, error / self.folds) for roc in self.at_least)
@@ -29,8 +31,7 @@ class Contest:
     def tpr(self, fpr: float, tries: int = 1) -> Interval:
         """With a lower bound that holds for the best of ``tries`` attacks."""
         low = self.low(fpr, ONE_SIDED_ERROR / tries)
-        error = ONE_SIDED_ERROR / self.folds
-        high = fmean(roc.best_tpr_at_most(fpr, error) for roc in self.at_most)
+        high = self.at_most.best_tpr_at_most(fpr, ONE_SIDED_ERROR)
         value = fmean(roc.best_tpr(fpr) for roc in self.measured)
         return Interval(value=value, low=min(low, value), high=max(high, value))
 
@@ -51,7 +52,7 @@ class Trial:
     failed: Flags
     """Users whose answers were lost to an outage, so that their scores mean nothing."""
     folds: dict[str, Codes] = field(default_factory=dict)
-    """For fitted scores, which of the fitted models scored each user."""
+    """For fitted scores, which of the fitted models scored each user; -1 for none."""
 
     @property
     def groups(self) -> Groups:
@@ -87,17 +88,30 @@ class Trial:
         return {key: contest.tpr(fpr, tries) for key, contest in self.contests.items()}
 
     def _both_directions(self, attack: str) -> Iterator[tuple[Try, Contest]]:
-        folds = list(self._folds(attack))
-        answered = [self._roc(self.scores[attack], fold & ~self.failed) for fold in folds]
-        lost = [count_groups(self.is_member[fold & self.failed]) for fold in folds]
+        folds, scores = list(self._folds(attack)), self.scores[attack]
+        apart = [self._with_outages(scores, fold) for fold in folds]
+        pooled = apart[0]
+        if len(folds) > 1:
+            ranks = np.zeros(len(scores))
+            for fold in folds:
+                ordered = np.sort(scores[fold])
+                ends = (np.searchsorted(ordered, scores[fold], side) for side in ("left", "right"))
+                ranks[fold] = np.add(*ends) / fold.sum()
+            pooled = self._with_outages(ranks, np.logical_or.reduce(folds))
         for backwards in (False, True):
-            at_least, measured, at_most = [], [], []
-            for roc, gone in zip(answered, lost, strict=True):
+            at_least, measured = [], []
+            for roc, gone in apart:
                 directed = roc.reversed() if backwards else roc
                 at_least.append(directed.flanked((0, gone.non_members), (gone.members, 0)))
                 measured.append(directed.flanked((0, 0), (gone.members, gone.non_members)))
-                at_most.append(directed.flanked((gone.members, 0), (0, gone.non_members)))
+            roc, gone = pooled
+            directed = roc.reversed() if backwards else roc
+            at_most = directed.flanked((gone.members, 0), (0, gone.non_members))
             yield Try(attack, backwards), Contest(at_least, measured, at_most)
+
+    def _with_outages(self, scores: Floats, among: Flags) -> tuple[Roc, Groups]:
+        lost = count_groups(self.is_member[among & self.failed])
+        return self._roc(scores, among & ~self.failed), lost
 
     def _folds(self, attack: str) -> Iterator[Flags]:
         folds = self.folds.get(attack, np.zeros(len(self.is_member), np.int8))

@@ -47,6 +47,9 @@ def infer(**options: Any) -> None:
 @cli.command()
 @shared.inputs
 @shared.file("--members", "Who was trained on.")
+@shared.file(
+    "--training-data", "The rows that were really trained on, to check the labels against."
+)
 @click.option("--trained-until", metavar="TIME", help="Or: users first seen later were not.")
 @click.option(
     "--missing",
@@ -120,6 +123,7 @@ def collect(**options: Any) -> None:
 @shared.file("--test", "With --candidate: the items that were held out from the histories.")
 @shared.file("--members", "With --candidate: who was trained on.")
 @shared.file("--auxiliary", "With --candidate: other users' interactions.")
+@shared.file("--training-data", "With --candidate: the rows that were really trained on.")
 @shared.named("--missing", "With --candidate: a user without a row got a fallback, or a refusal.")
 @shared.whole("--sample", "Users attacked in each group of each set. [4000]")
 @shared.group(shared.out_folder, shared.criteria, shared.queries, shared.device)
@@ -161,15 +165,9 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
 
 def _report(function: Callable[..., Report], options: dict[str, Any]) -> int:
     from recaudit.report.summary import summary_lines
-    from recaudit.tables import check_writable, staged
 
-    gate, markdown = options.pop("gate"), options.pop("markdown")
-    if markdown:
-        check_writable(markdown)
+    gate = options.pop("gate")
     report = function(**_given(options))
-    if markdown:
-        with staged(Path(markdown).parent) as folder:
-            (folder / Path(markdown).name).write_bytes(report.to_markdown().encode())
     click.echo(
         "\n".join([*summary_lines(report), f"Report: {Path(options['out'], 'report.html')}"])
     )

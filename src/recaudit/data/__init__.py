@@ -1,7 +1,7 @@
 """Ids, interactions, lists, evidence and the protocols that the other packages meet on."""
 
 from recaudit.data.arrays import Codes, Flags, Floats, Offsets
-from recaudit.data.evidence import Evidence, Knowledge, ShadowExamples
+from recaudit.data.evidence import Evidence, Knowledge, ShadowExamples, Swap
 from recaudit.data.interactions import Interactions
 from recaudit.data.item_vectors import ItemVectors
 from recaudit.data.lists import ItemLists
@@ -31,6 +31,7 @@ __all__ = [
     "ShadowExamples",
     "Source",
     "Storable",
+    "Swap",
     "Target",
     "UserLists",
     "Vocabulary",

@@ -22,8 +22,8 @@ class Interactions:
     lists: ItemLists
     ordered: bool = True
     """False for histories without a time or position, whose rows are in item order."""
-    first_seen: Floats | None = None
-    """Each user's earliest time in Unix seconds, where the data has timestamps."""
+    times: Floats | None = None
+    """Each user's earliest and latest time in Unix seconds, where the data has timestamps."""
 
     @classmethod
     def fetched(cls, table: UserLists, users: Codes) -> Interactions:
@@ -45,7 +45,7 @@ class Interactions:
             self,
             users=self.users.subset(rows),
             lists=self.lists.take(rows),
-            first_seen=None if self.first_seen is None else self.first_seen[rows],
+            times=None if self.times is None else self.times[rows],
         )
 
     def aligned(self, users: Vocabulary, items: Vocabulary) -> ItemLists:

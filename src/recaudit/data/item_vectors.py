@@ -54,6 +54,16 @@ class ItemVectors:
     def known(self) -> Flags:
         return self.lines[:, self.dimensions] > 0
 
+    @cached_property
+    def evened(self) -> ItemVectors:
+        """Scaled so that no few popular items or leading dimensions decide every centroid."""
+        known = np.flatnonzero(self.known)
+        values = self.values[known]
+        for axis in 1, 0, 1:
+            norms = np.linalg.norm(values, axis=axis, keepdims=True)
+            values /= np.where(norms > 0, norms, 1)
+        return ItemVectors.placed([values], known, len(self.lines))
+
 
 def in_cache_lines(allocate: Callable[..., Floats], rows: int, width: int) -> Floats:
     """A float32 array that starts where a cache line does."""

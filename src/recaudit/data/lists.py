@@ -112,6 +112,14 @@ class ItemLists:
     def head(self, n: int) -> ItemLists:
         return self if self.lengths.max(initial=0) <= n else self.keep(self.positions < n)
 
+    def first_halves(self) -> ItemLists:
+        """The longer half of a row whose length is odd."""
+        return self.keep(2 * self.positions < self.lengths[self.owners])
+
+    def without(self, other: ItemLists) -> ItemLists:
+        """Each row less the items of the same row of ``other``."""
+        return self.keep(other.find(self) < 0)
+
     def followed_by(self, other: ItemLists) -> ItemLists:
         """Each row continued with the same row of ``other``, without scores."""
         turns = np.arange(2 * len(self)).reshape(2, -1).T.ravel()

@@ -1,14 +1,28 @@
 """What is put to a target, and what comes back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Protocol, Self
+from zlib import crc32
 
+import numpy as np
 import polars as pl
 
 from recaudit.data.arrays import Codes
 from recaudit.data.lists import ItemLists
 from recaudit.data.vocabulary import Vocabulary
+
+FIELD = pl.Struct({"digest": pl.UInt32, "number": pl.Float64, "words": pl.List(pl.UInt32)})
+"""One field of one reply, without its text: a digest of it, and one of each of its words."""
+ECHO_TEXT = "theid"
+"""Stands for the user's id wherever a field repeats it."""
+ECHO = crc32(ECHO_TEXT.encode())
+
+
+def stacked(fields: Sequence[pl.DataFrame | None]) -> pl.DataFrame | None:
+    given = [part for part in fields if part is not None]
+    return pl.concat(given, how="diagonal") if len(given) == len(fields) else None
 
 
 class Outcome(IntEnum):
@@ -31,6 +45,8 @@ class Queries:
     """Text columns that describe each row's account."""
     friends: pl.Series | None = None
     """A list of user ids for each row."""
+    with_fields: bool = False
+    """Whether all that comes back beside the lists is wanted too."""
 
     def __len__(self) -> int:
         return len(self.user_ids)
@@ -57,6 +73,19 @@ class Answers:
     lists: ItemLists
     items: Vocabulary
     outcomes: Codes
+    fields: pl.DataFrame | None = None
+    """A column of ``FIELD`` for each status, header or field that came with the lists."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        items = parts[0].items.union(*(part.items for part in parts[1:]))
+        lists = ItemLists.concat([part.coded_by(items) for part in parts])
+        outcomes = np.concatenate([part.outcomes for part in parts])
+        return cls(lists, items, outcomes, stacked([part.fields for part in parts]))
+
+    def take(self, rows: Codes) -> Self:
+        fields = None if self.fields is None else self.fields[rows]
+        return type(self)(self.lists.take(rows), self.items, self.outcomes[rows], fields)
 
     def coded_by(self, catalogue: Vocabulary) -> ItemLists:
         return self.lists.translated(self.items, catalogue)
@@ -68,8 +97,8 @@ class Prober(Protocol):
     budget: int
     asked: int
 
-    def ask(self, users: Codes, histories: ItemLists, *, as_user: bool = False) -> ItemLists:
-        """Submit each history under a fresh id, or with ``as_user`` under the user's own.
+    def ask(self, users: Codes, histories: ItemLists) -> ItemLists:
+        """Submit each history under an id that is not its user's.
 
         ``users`` (values of ``Evidence.users``) says whose budget each row spends.
         """

@@ -1,6 +1,7 @@
 """Finished work, kept as plain arrays under a digest of all that it was made from."""
 
 import hashlib
+import io
 import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recaudit.data import ItemLists
-from recaudit.tables import staged
+from recaudit.tables import write_files
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -41,8 +42,9 @@ class Cache:
             return None
 
     def save(self, kind: str, key: str, arrays: Mapping[str, Any]) -> None:
-        with staged(self.folder / kind) as staging:
-            np.savez(staging / f"{key}.npz", allow_pickle=False, **arrays)
+        archive = io.BytesIO()
+        np.savez(archive, allow_pickle=False, **arrays)
+        write_files({self.folder / kind / f"{key}.npz": archive.getvalue()})
 
     def fetch(self, kind: str, key: str, make: Callable[[], Arrays]) -> Arrays:
         if (arrays := self.load(kind, key)) is None:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 from recaudit import tables
 from recaudit.api.options import AuditOptions, PathName, require_whole
+from recaudit.api.reporting import Outputs
 from recaudit.defences import Design
 from recaudit.defences.naming import UNDEFENDED, defended
 from recaudit.errors import InputError
@@ -37,6 +36,8 @@ def simulate(
     attributes: tables.Table | None = None,
     friends: tables.Table | None = None,
     erased: Any = None,
+    markdown: PathName | None = None,
+    user_scores: PathName | None = None,
     **audit_options: Any,
 ) -> Report:
     """Filter and split ``data`` as the paper does, train ``model`` on the members, and audit it.
@@ -54,28 +55,23 @@ def simulate(
     design = defended(Design(model, setting.options, device), defence)
     require_whole("min_interactions", min_interactions)
     _check(newcomers or "popular", {"attributes": attributes, "friends": friends})
-    if out is not None:
-        inputs = data, attributes, friends, erased
-        tables.check_inputs_kept(inputs, [Path(out, file) for file in _FILES.values()])
-    with nullcontext() if out is None else tables.staged(out) as folder:
-        simulation = Simulation(
-            data,
-            setting,
-            options,
-            min_interactions,
-            attributes,
-            friends,
-            erased,
-            min_user_interactions,
-            design,
-        )
-        report, frames = simulation.audited(newcomers or design.newcomers)
-        settings = report.settings | {"paper": paper, "defence": defence}
-        report = report.model_copy(update={"settings": settings})
-        if folder is not None:
-            for name, frame in frames.items():
-                tables.write_table(frame, folder / _FILES[name])
-            report.write_into(folder)
+    outputs = Outputs(out, markdown, user_scores)
+    outputs.check([data, attributes, friends, erased, *options.plugins], _FILES.values())
+    simulation = Simulation(
+        data,
+        setting,
+        options,
+        min_interactions,
+        attributes,
+        friends,
+        erased,
+        min_user_interactions,
+        design,
+    )
+    report, scores, frames = simulation.audited(newcomers or design.newcomers)
+    settings = report.settings | {"paper": paper, "defence": defence}
+    report = report.model_copy(update={"settings": settings})
+    outputs.write(report, scores, {_FILES[name]: frame for name, frame in frames.items()})
     return report
 
 

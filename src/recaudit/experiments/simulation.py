@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recaudit import progress, tables, targets
-from recaudit.api.audit import audit
+from recaudit import progress, tables
+from recaudit.api.examination import Examination
+from recaudit.api.groups import Cohort
 from recaudit.api.id_checks import Ids, require_match
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import AuditOptions
@@ -25,8 +26,8 @@ from recaudit.recommenders.quality import beside_popular
 from recaudit.recommenders.ranking import popular, recommend
 from recaudit.report.model import Quality, Report
 
-# The frames that are audited have the usual column names, and plug-ins are loaded already.
-_SPENT = ("user_column", "item_column", "time_column", "encoding", "plugin")
+# The auxiliary frame has the usual column names.
+_SPENT: dict[str, Any] = dict.fromkeys(("user_column", "item_column", "time_column", "encoding"))
 
 
 class Simulation:
@@ -75,39 +76,36 @@ class Simulation:
             self._model = self._design.build()
             self._model.fit(group.members.lists, seed=options.seed)
 
-    def audited(self, newcomers: str | None) -> tuple[Report, dict[str, pl.DataFrame]]:
-        """The report, and the tables that it was made from, by ``audit``'s names for them."""
-        setting, options, group = self._setting, self._options, self._split.target
-        side = self._side
+    def audited(
+        self, newcomers: str | None
+    ) -> tuple[Report, pl.DataFrame, dict[str, pl.DataFrame]]:
+        """The report, each user's scores, and the tables that were audited."""
+        group = self._split.target
+        # Without times, as in the tables that are written.
+        users = replace(group.histories, times=None)
+        label = self._options.label or f"{self._setting.model} on {self._data_name}"
+        options = replace(self._options, sample=len(group.is_member), label=label, **_SPENT)
+        erased = np.zeros(len(users.users), np.bool_)
+        if self._erased is not None:
+            erased[users.users.codes(self._erased.labels)] = True
+        cohort = Cohort(np.arange(len(erased)), group.is_member & ~erased, erased)
+        ledger = Ledger(options.layout)
+        self._side.count_missing(users.users, ledger)
         service = self._service(newcomers)
-        served = targets.gather(
-            service,
-            group.histories,
-            n=options.asked_n,
-            seed=options.seed,
-            attributes=side.attributes,
-            friends=side.friends,
+        examination = Examination(
+            users, cohort, self._side, service, options, ledger, confirmed=True
         )
+        served = examination.lists(None)
+        assert isinstance(served.lists, Interactions) and served.cold_start is not None
         frames = {
-            "histories": group.histories.history_frame(),
-            "members": pl.DataFrame(
-                {"user_id": group.histories.users.ids(), "is_member": group.is_member}
-            ),
+            "histories": users.history_frame(),
+            "members": pl.DataFrame({"user_id": users.users.ids(), "is_member": group.is_member}),
             "auxiliary": self._split.auxiliary.history_frame(),
             "recommendations": served.lists.list_frame(),
             "cold_start": served.cold_start.list_frame(),
         }
-        arguments = {key: value for key, value in vars(options).items() if key not in _SPENT}
-        arguments["sample"] = len(group.is_member)
-        arguments |= frames | {"label": options.label or f"{setting.model} on {self._data_name}"}
-        report = audit(
-            target=service,
-            attributes=_of_audited(side.attributes, group),
-            friends=None if side.friends is None else _of_audited(_pairs(side.friends), group),
-            erased=None if self._erased is None else self._erased.ids(),
-            **arguments,
-        )
-        return self._completed(report, newcomers), frames
+        report, scores = examination.run(served, frames["auxiliary"], None)
+        return self._completed(report, newcomers), scores, frames
 
     def _service(self, newcomers: str | None) -> Target:
         """Without a policy, ids are ignored."""
@@ -139,7 +137,7 @@ class Simulation:
             update={
                 "quality": _quality(self._model, self._split.target, one_path=newcomers is None),
                 "counts": self._ledger.counts | report.counts,
-                "inputs": {"data": None} | report.inputs | self._ledger.sources,
+                "inputs": self._ledger.sources,
                 "settings": settings | report.settings,
             }
         )
@@ -157,16 +155,6 @@ def _erased_among(
         )
     ledger.count("erased users who are absent or filtered out, not audited", np.sum(codes < 0))
     return filtered.users.subset(codes[codes >= 0])
-
-
-def _pairs(friends: Interactions) -> pl.DataFrame:
-    return friends.history_frame().select("user_id", friend_id="item_id")
-
-
-def _of_audited(frame: pl.DataFrame | None, group: Group) -> pl.DataFrame | None:
-    if frame is None:
-        return None
-    return frame.filter(group.histories.users.codes(frame["user_id"]) >= 0)
 
 
 def _quality(model: Recommender, group: Group, *, one_path: bool) -> Quality:

@@ -14,6 +14,8 @@ from recaudit.errors import InputError
 from recaudit.report.summary import markdown
 from recaudit.report.wording import verdict_with_scope
 
+FILES = "report.json", "report.html"
+
 
 class Quality(Result):
     """How well a simulated recommender serves its members, on interactions held out from it."""
@@ -62,13 +64,11 @@ class Report(Assessment):
 
     def save(self, out: str | PathLike[str]) -> None:
         """Write report.json and report.html into a folder, both or neither."""
-        with tables.staged(out) as folder:
-            self.write_into(folder)
+        tables.write_files(self.files(out))
 
-    def write_into(self, folder: Path) -> None:
-        """As ``save``, for a caller that has already staged the folder."""
-        (folder / "report.json").write_bytes(self.to_json().encode())
-        (folder / "report.html").write_bytes(self.to_html().encode())
+    def files(self, out: str | PathLike[str]) -> dict[Path, bytes]:
+        texts = self.to_json(), self.to_html()
+        return {Path(out, name): text.encode() for name, text in zip(FILES, texts, strict=True)}
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=2) + "\n"

@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from recaudit.auditing.numbers import decimal, exact_percent
-from recaudit.auditing.results import AttackResult, Finding
+from recaudit.auditing.results import Finding
 from recaudit.report.wording import tpr_in_words, word
 
 if TYPE_CHECKING:
@@ -19,13 +19,14 @@ def summary_lines(report: "Report") -> list[str]:
     lines = [
         f"{report.label}: {words.heading}",
         words.answer,
+        *(line for heading, finding in words.obstacles for line in _lines(finding, heading)),
         words.evidence,
         words.judged,
         *([words.untried] if words.untried else []),
         "",
         *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
         "",
-        *map(_finding, report.findings),
+        *(line for finding in words.findings for line in _lines(finding)),
         *([f"Deletion check: {words.deletion}"] if words.deletion else []),
         *([words.no_proof] if report.verdict == "pass" else []),
     ]
@@ -40,16 +41,13 @@ def markdown(report: "Report") -> str:
         "| --- | --- | --- |",
         *(_table_row([_code(name), *figures]) for name, *figures in rows),
     ]
-    findings = [
-        f"- {_text(_finding(finding))}" + (f" **Fix:** {_text(finding.fix)}" if finding.fix else "")
-        for finding in report.findings
-    ]
     blocks = [
         f"### Membership audit of {_code(report.label)}: {words.heading}",
         f"**{words.answer}** {_text(words.evidence)} {words.judged}",
+        "\n".join(_item(finding, heading) for heading, finding in words.obstacles),
         words.untried and f"> {words.untried}",
         "\n".join(table),
-        "\n".join(findings),
+        "\n".join(map(_item, words.findings)),
         words.deletion and f"**Deletion check:** {_text(words.deletion)}",
         f"{words.attacker_holds} {words.no_proof}",
     ]
@@ -61,19 +59,28 @@ def _attack_rows(report: "Report") -> list[list[str]]:
     return [
         header,
         *(
-            [name, decimal(attack.auc.value), _tpr(attack, report)]
+            [name, decimal(attack.auc.value), _tpr(name, report)]
             for name, attack in report.attacks.items()
         ),
     ]
 
 
-def _tpr(attack: AttackResult, report: "Report") -> str:
-    figure, notes = tpr_in_words(attack, report.worst.fpr, report.max_tpr)
+def _tpr(name: str, report: "Report") -> str:
+    figure, notes = tpr_in_words(report, name, report.worst.fpr)
     return f"{figure} ({'; '.join(notes)})" if notes else figure
 
 
-def _finding(finding: Finding) -> str:
-    return f"{finding.kind.capitalize()} ({finding.code}): {finding.message}"
+def _finding(finding: Finding, heading: str | None) -> str:
+    return f"{heading or finding.kind.capitalize()} ({finding.code}): {finding.message}"
+
+
+def _lines(finding: Finding, heading: str | None = None) -> list[str]:
+    return [_finding(finding, heading), *([f"  Fix: {finding.fix}"] if finding.fix else [])]
+
+
+def _item(finding: Finding, heading: str | None = None) -> str:
+    fix = f" **Fix:** {_text(finding.fix)}" if finding.fix else ""
+    return f"- {_text(_finding(finding, heading))}{fix}"
 
 
 def _one_line(text: str) -> str:

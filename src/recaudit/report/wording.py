@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from recaudit.auditing.numbers import exact_percent, percent, percent_range, whole
-from recaudit.auditing.results import AttackResult, Scope, Verdict, Worst
+from recaudit.auditing.results import Condition, Finding, Scope, Verdict, Worst
 
 if TYPE_CHECKING:
     from recaudit.report.model import Report
@@ -21,6 +21,13 @@ _ANSWERS: dict[Verdict, str] = {
     "inconclusive": "This audit does not settle whether an outsider can tell whose data trained "
     "this recommender.",
 }
+_ERASED_REMAIN = "An outsider can still tell that erased users were known to this recommender."
+_UNMET: dict[Condition, str] = {
+    "seen": "the system was not properly seen",
+    "labels": "the labels may not fit this system",
+    "access": "the attacker lacked something that an outsider has",
+    "everyone": "some people are not cleared",
+}
 _SCOPES: dict[Scope, str] = {"lists": "lists only", "queries": "lists and queries"}
 _ATTACKER_HOLDS: dict[Scope, str] = {
     "lists": "The attacker must already hold a person's history and the list of recommendations "
@@ -35,6 +42,10 @@ class Wording:
     heading: str
     """The verdict with its scope, which never appear apart."""
     answer: str
+    obstacles: list[tuple[str, Finding]]
+    """What keeps an inconclusive audit from a pass: a heading for each such finding."""
+    findings: list[Finding]
+    """All the others."""
     evidence: str
     judged: str
     attacker_holds: str
@@ -45,9 +56,17 @@ class Wording:
 
 
 def word(report: "Report") -> Wording:
+    is_open = report.verdict == "inconclusive"
+    by_erasure = report.verdict == "fail" and report.worst.tpr.low <= report.max_tpr
     return Wording(
         heading=verdict_with_scope(report.verdict, report.scope),
-        answer=_ANSWERS[report.verdict],
+        answer=_ERASED_REMAIN if by_erasure else _ANSWERS[report.verdict],
+        obstacles=[
+            (f"No pass, because {_UNMET[finding.unmet]}", finding)
+            for finding in report.findings
+            if is_open and finding.unmet
+        ],
+        findings=[finding for finding in report.findings if not (is_open and finding.unmet)],
         evidence=_evidence(report.worst, report.verdict, report.max_tpr, "members"),
         judged=_judged(report),
         attacker_holds=_ATTACKER_HOLDS[report.scope],
@@ -60,8 +79,16 @@ def verdict_with_scope(verdict: Verdict, scope: Scope) -> str:
     return f"{verdict.capitalize()} (scope: {_SCOPES[scope]})"
 
 
-def tpr_in_words(attack: AttackResult, fpr: float, limit: float) -> tuple[str, list[str]]:
-    """A table's entry for an attack at one FPR: the figure, and the notes that go with it."""
+def tpr_in_words(report: "Report", name: str, fpr: float) -> tuple[str, list[str]]:
+    """A table's entry for an attack at one FPR: the figure, and the notes that go with it.
+
+    The strongest attack has the verdict's figures, so that a page never gives it two intervals.
+    """
+    attack, worst, limit = report.attacks[name], report.worst, report.max_tpr
+    if name == worst.attack and fpr == worst.fpr:
+        return percent(worst.tpr.value, limit), [percent_range(worst.tpr, limit)]
+    if name == worst.attack and worst.reversed:
+        return "not measured", []
     rate = next((rate for rate in attack.tpr_at_fpr if rate.fpr == fpr), None)
     if rate is None:
         return "not measured", []
@@ -90,6 +117,8 @@ def _evidence(worst: Worst, verdict: Verdict, limit: float, people: str) -> str:
         return f"{measured} The interval spans {the_limit}."
     side = "above" if worst.tpr.low > limit else "within"
     but = ", but another check leaves the verdict open" if verdict == "inconclusive" else ""
+    if verdict == "fail" and side == "within":
+        but = ", but erased users remain"
     return f"{measured} The whole interval is {side} {the_limit}{but}."
 
 

@@ -24,7 +24,7 @@ class SparkLists:
     counts: Codes
     failed: Vocabulary
     ordered: bool
-    first_seen: Floats | None
+    times: Floats | None
     time_problem: str | None
     has_scores: bool
 

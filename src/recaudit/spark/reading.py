@@ -29,8 +29,8 @@ _BUCKET, _PLACE = "__bucket", "__place"
 _ROWS_A_BUCKET = 1_000_000
 _LISTS_A_BUCKET = 10_000
 _SCHEMA = (
-    "user string, items array<string>, scores array<float>, first_seen double, failed boolean, "
-    "notes string"
+    "user string, items array<string>, scores array<float>, first_seen double, "
+    "last_seen double, failed boolean, notes string"
 )
 
 
@@ -126,19 +126,20 @@ def _one_row_a_user(parse: Callable[[pl.DataFrame], _Bucket], table: Any) -> Any
     )
     if lists.scores is None:
         values = pa.nulls(len(lists), values.type)
-    return _table(found.users, items, values, found.first_seen, bucket.failed, notes)
+    return _table(found.users, items, values, found.times, bucket.failed, notes)
 
 
 def _table(
     users: Vocabulary,
     items: Any,
     scores: Any,
-    first_seen: Any,
+    times: Any,
     failed: Vocabulary | None,
     notes: dict[str, Any],
 ) -> Any:
     frame = pl.DataFrame({"user": users.labels}).with_columns(
-        first_seen=pl.lit(first_seen, pl.Float64),
+        first_seen=pl.lit(None if times is None else times[:, 0], pl.Float64),
+        last_seen=pl.lit(None if times is None else times[:, 1], pl.Float64),
         failed=pl.lit(False if failed is None else failed.codes(users.labels) >= 0),
         notes=pl.when(pl.int_range(pl.len()) == 0).then(pl.lit(json.dumps(notes))),
     )
@@ -163,7 +164,9 @@ def _summarised(parsed: DataFrame) -> tuple[SparkLists, dict[str, int]]:
         items["count"].to_numpy(),
         failed=vocabulary.subset(np.flatnonzero(users["failed"])),
         ordered=all(note["ordered"] for note in notes),
-        first_seen=None if users["first_seen"].null_count() else users["first_seen"].to_numpy(),
+        times=None
+        if users["first_seen"].null_count()
+        else users["first_seen", "last_seen"].to_numpy(),
         time_problem=next(filter(None, (note["time_problem"] for note in notes)), None),
         has_scores=any(note["has_scores"] for note in notes),
     )

@@ -27,6 +27,16 @@ def at_most(hits: ArrayLike, trials: float, error: float) -> NDArray[np.float64]
     return 1 - at_least(trials - np.asarray(hits, np.float64), trials, error)
 
 
+def chance_of_excess(
+    hits: ArrayLike, trials: ArrayLike, other_hits: ArrayLike, other_trials: ArrayLike
+) -> NDArray[np.float64]:
+    """Fisher's exact test: how often the first of two alike groups would get so many hits."""
+    from scipy.stats import hypergeom
+
+    everyone, all_hits = np.add(trials, other_trials), np.add(hits, other_hits)
+    return np.asarray(hypergeom.sf(np.subtract(hits, 1), everyone, all_hits, trials))
+
+
 def proportion(hits: float, trials: float, error: float = ONE_SIDED_ERROR) -> Bounded:
     low, high = at_least(hits, trials, error), at_most(hits, trials, error)
     return Bounded(hits / trials, float(low), float(high))

@@ -85,14 +85,17 @@ class Roc:
         beaten_by_member = 1 - (fpr[1:] + fpr[:-1]) / 2
         beating_non_member = (tpr[1:] + tpr[:-1]) / 2
         area = min(float(np.sum(self.member_counts * beaten_by_member)) / self.members, 1.0)
-        variance = float(
-            np.sum(self.member_counts * (beaten_by_member - area) ** 2) / self.members**2
-            + np.sum(self.non_member_counts * (beating_non_member - area) ** 2)
-            / self.non_members**2
+        # A small group often lacks the rare user who is far on the wrong side, so one is imagined
+        # at each extreme. And no score varies more than a proportion of the smaller group does.
+        imagined = area**2 + (1 - area) ** 2
+        variance = sum(
+            float(np.sum(counts * (placed - area) ** 2) + imagined) / counts.sum() ** 2
+            for counts, placed in (
+                (self.member_counts, beaten_by_member),
+                (self.non_member_counts, beating_non_member),
+            )
         )
-        # Perfect separation or a constant score has no variance, yet is not certain.
-        certain = variance < 1e-24
-        trials = min(self.members, self.non_members) if certain else area * (1 - area) / variance
+        trials = max(area * (1 - area) / variance, min(self.members, self.non_members))
         return proportion(area * trials, trials, error)._replace(value=area)
 
     def tpr_at(self, fpr: float, error: float = ONE_SIDED_ERROR) -> Bounded:

@@ -18,15 +18,15 @@ from recaudit.tables.rows import Rows, open_rows
 from recaudit.tables.times import parse_time
 from recaudit.tables.users import Membership, read_attributes, read_members, read_user_ids
 from recaudit.tables.writing import (
-    check_inputs_kept,
+    Content,
+    check_outputs,
     check_table_path,
     check_writable,
-    staged,
-    write_queries,
-    write_table,
+    write_files,
 )
 
 __all__ = [
+    "Content",
     "Histories",
     "LabelledVectors",
     "Layout",
@@ -34,7 +34,7 @@ __all__ = [
     "Recommendations",
     "Rows",
     "Table",
-    "check_inputs_kept",
+    "check_outputs",
     "check_table_path",
     "check_writable",
     "open_rows",
@@ -49,7 +49,5 @@ __all__ = [
     "read_user_ids",
     "spool_histories",
     "spool_recommendations",
-    "staged",
-    "write_queries",
-    "write_table",
+    "write_files",
 ]

@@ -5,16 +5,20 @@ import gzip
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryFile
+from typing import IO
 
+from recaudit.errors import RecauditError
 from recaudit.tables.layout import TableError
 
 BLOCK = 1 << 22
 LONGEST_LINE = 1 << 22
 MOST_EXPANSION = 200
+OPEN_FILES = Path("/proc/self/fd")
+"""Where Linux gives a path even to a file without a name."""
 _EXPANSION_ALWAYS_ALLOWED = 1 << 26
 
 
@@ -40,6 +44,28 @@ def find_parts(path: Path) -> list[Path]:
     if not (parts := sorted({part for part in found if part.is_file()})):
         raise TableError("holds no data files; check the path")
     return parts
+
+
+def is_part_of(table: Path, file: Path) -> bool:
+    """Whether the file is read as a part of that table, or would be once it was written."""
+    if file.is_file():
+        with suppress(TableError):
+            if any(map(file.samefile, find_parts(table))):
+                return True
+    if table.is_file():
+        return False
+    place, pattern = file.parent.resolve() / file.name, table.resolve()
+    return any(
+        _is_data(place.relative_to(folder))
+        for folder in (place, *place.parents)
+        if folder == pattern or (not table.exists() and _matches(folder, pattern))
+    )
+
+
+def _matches(path: Path, pattern: Path) -> bool:
+    depth = len(path.parts) - len(pattern.parts) + 1
+    parts = [each for part in pattern.parts for each in (["*"] * depth if part == "**" else [part])]
+    return _is_data(Path(path.name)) and path.match(str(Path(*parts)))
 
 
 def _inside(folder: Path) -> Iterator[Path]:
@@ -116,8 +142,45 @@ def check_line_length(length: int) -> None:
 
 
 def spooled(blocks: Iterable[bytes], cleanup: ExitStack) -> Path:
-    """A private file of these bytes, which lasts until ``cleanup`` closes."""
-    path = Path(cleanup.enter_context(TemporaryDirectory(prefix="recaudit-"))) / "table"
-    with path.open("wb") as file:
-        file.writelines(blocks)
-    return path
+    """A private file of these bytes, which lasts until ``cleanup`` closes.
+
+    Where the system allows, it has no name, so that it vanishes even if the process is killed.
+    """
+    unnamed = OPEN_FILES.is_dir()
+    with temporary_room():
+        file = TemporaryFile() if unnamed else NamedTemporaryFile(delete=False)  # noqa: SIM115
+    if unnamed:
+        _allow_open_files(file.fileno())
+    else:
+        cleanup.callback(os.unlink, file.name)
+    cleanup.callback(_discard, file)
+    for block in blocks:
+        with temporary_room():
+            file.write(block)
+            file.flush()
+    return OPEN_FILES / str(file.fileno()) if unnamed else Path(file.name)
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # A write that has failed fails again here.
+        file.close()
+
+
+def _allow_open_files(count: int) -> None:
+    """A table may have thousands of parts, and each copy stays open until all are read."""
+    import resource
+
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 2 * count > allowed:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(2 * allowed, most), most))
+
+
+@contextmanager
+def temporary_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RecauditError(
+            f"A large table needs room in the temporary folder ({error.strerror}). "
+            "Free some, or set TMPDIR to a folder on a larger disk."
+        ) from error

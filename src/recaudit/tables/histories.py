@@ -26,7 +26,7 @@ _LOOKS_LIKE_A_TIME = rf"^\s*([6-9]\d{{8}}|[12]\d{{9}})(\d{{3}})?(\.\d+)?\s*$|{_D
 @dataclass(frozen=True, eq=False)
 class Histories(Interactions):
     time_problem: str | None = None
-    """Why ``first_seen`` is absent although the table has times: the file, cause and mend."""
+    """Why ``times`` is absent although the table has times: the file, cause and mend."""
 
 
 def spool_histories(
@@ -108,12 +108,15 @@ def _read(table: Opened, layout: Layout, role: Role, keep_repeats: bool) -> Spoo
     has_key = has_values(keys.get(key, []))
     buckets = Buckets(table, entries, keys)
     in_list_order = shape.is_listed and buckets.one_row_each
-    first_seen = np.full(len(entries.users.vocabulary), np.nan)
+    spans = np.full((len(entries.users.vocabulary), 2), np.nan)
 
     def arrange(bucket: Bucket) -> ItemLists:
         lists = bucket.lists
         if "time" in keys:
-            first_seen[bucket.users] = np.fmin.reduceat(bucket.columns["time"], lists.offsets[:-1])
+            for column, end in enumerate((np.fmin, np.fmax)):
+                spans[bucket.users, column] = end.reduceat(
+                    bucket.columns["time"], lists.offsets[:-1]
+                )
         if not in_list_order:
             sort_rows(lists, np.fmin(bucket.columns[key], np.inf, dtype=float) if has_key else None)
         return lists if keep_repeats else lists.distinct()
@@ -122,12 +125,12 @@ def _read(table: Opened, layout: Layout, role: Role, keep_repeats: bool) -> Spoo
     require_rows(table, len(histories.users))
     problem = times.problem
     if "time" in keys and problem is None:
-        first_seen = first_seen[entries.users.vocabulary.codes(histories.users.labels)]
-        if untimed := np.count_nonzero(np.isnan(first_seen)):
+        spans = spans[entries.users.vocabulary.codes(histories.users.labels)]
+        if untimed := np.count_nonzero(np.isnan(spans[:, 0])):
             problem = f"{untimed:,} users have no time in column {quoted(time)}; fill those in"
     return replace(
         histories,
         ordered=in_list_order or has_key,
-        first_seen=first_seen if "time" in keys and problem is None else None,
+        times=spans if "time" in keys and problem is None else None,
         time_problem=problem and f"{table.name}: {problem}",
     )

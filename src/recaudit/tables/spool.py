@@ -15,7 +15,7 @@ from typing import IO
 
 import numpy as np
 
-from recaudit.errors import RecauditError
+from recaudit.tables.files import temporary_room
 
 MEMORY_BYTES = 256 << 20
 
@@ -40,19 +40,13 @@ class Spool:
 
     @contextmanager
     def file_at(self, position: int) -> Iterator[IO[bytes]]:
-        try:
-            with self._lock:
-                if self._file is None:
-                    self._file = tempfile.TemporaryFile(prefix="recaudit-")  # noqa: SIM115
-                    weakref.finalize(self, self._file.close)
-                self._file.seek(position)
-                yield self._file
-                self._file.flush()
-        except OSError as error:
-            raise RecauditError(
-                f"A large table needs room in the temporary folder ({error.strerror}). "
-                "Free some, or set TMPDIR to a folder on a larger disk."
-            ) from error
+        with temporary_room(), self._lock:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(prefix="recaudit-")  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+            self._file.seek(position)
+            yield self._file
+            self._file.flush()
 
 
 class _InMemory:

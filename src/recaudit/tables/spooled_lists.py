@@ -34,9 +34,9 @@ class SpooledLists:
     failed: Vocabulary
     """Users whose request met an outage, so that their empty row is not evidence."""
     ordered: bool = True
-    first_seen: Floats | None = None
+    times: Floats | None = None
     time_problem: str | None = None
-    """Why ``first_seen`` is absent although the table has times: the file, cause and mend."""
+    """Why ``times`` is absent although the table has times: the file, cause and mend."""
 
     def item_counts(self) -> Codes:
         return self.counts
@@ -56,4 +56,4 @@ class SpooledLists:
 
     def loaded(self) -> Interactions:
         lists = self.rows(np.arange(len(self.users)))
-        return Interactions(self.users, self.items, lists, self.ordered, self.first_seen)
+        return Interactions(self.users, self.items, lists, self.ordered, self.times)

@@ -1,116 +1,139 @@
-"""Outputs that appear whole or not at all."""
+"""Outputs that appear whole or not at all, and never in an input's place."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
+from typing import IO
 
 import polars as pl
 
 from recaudit.errors import InputError
-from recaudit.tables.files import expanded
+from recaudit.tables import files
 from recaudit.tables.formulas import escaped
 
 Destination = str | os.PathLike[str]
+Content = bytes | pl.DataFrame | pl.LazyFrame
+"""A frame is written as CSV, TSV or Parquet, by its path's suffix."""
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _PARQUET = (".parquet", ".pq")
 
 
-def check_writable(path: Destination) -> None:
-    """Refuse, before any work is done, a file or folder that could not be written."""
-    target = Path(path).absolute()
-    with _reported(path):
-        folder = next(place for place in (target, *target.parents) if place.exists())
-        if folder == target and not target.is_dir():
-            folder = target.parent
-        with TemporaryDirectory(dir=folder, prefix=".recaudit-"):
-            pass
-    if target.is_dir() and target.suffix.lower() in (*_SEPARATORS, *_PARQUET):
-        raise InputError(f"{path}: is a folder; choose another name for the output")
+def check_writable(folder: Destination) -> None:
+    """Refuse, before any work is done, a folder that could not be made or written into."""
+    if Path(folder).is_file():
+        raise InputError(f"{folder}: is a file, not a folder; choose another output")
+    with _reported(folder), TemporaryFile(dir=_nearest(Path(folder))):
+        pass
 
 
-def check_table_path(path: Destination) -> None:
-    if Path(path).suffix.lower() not in (*_SEPARATORS, *_PARQUET):
+def check_table_path(path: Destination | None) -> None:
+    if path is not None and Path(path).suffix.lower() not in (*_SEPARATORS, *_PARQUET):
         raise InputError(f"{path}: has no suffix that names a format; end it in .csv or .parquet")
-    check_writable(path)
 
 
-def check_inputs_kept(inputs: Iterable[object], outputs: Iterable[Destination | None]) -> None:
-    files = [expanded(table) for table in inputs if isinstance(table, str | os.PathLike)]
+def check_outputs(outputs: Iterable[Destination | None], inputs: Iterable[object] = ()) -> None:
+    """Refuse files that could not be written, or that would replace an input or join one."""
+    sources = [files.expanded(table) for table in inputs if isinstance(table, str | os.PathLike)]
+    taken: set[Path] = set()
     for output in (Path(output) for output in outputs if output is not None):
-        if output.is_file() and any(file.is_file() and file.samefile(output) for file in files):
-            raise InputError(f"{output}: is an input, and would be lost; choose another output")
+        for source in sources:
+            if files.is_part_of(source, output):
+                harm = "be lost" if output.exists() else f"be read as a part of {source}"
+                raise InputError(
+                    f"{output}: is {'an input' if output.exists() else 'among the inputs'}, and "
+                    f"would {harm}; choose another output"
+                )
+        if output.is_dir():
+            raise InputError(f"{output}: is a folder; remove it or choose another output")
+        if output.resolve() in taken:
+            raise InputError(f"{output}: is named for two outputs; give each a file of its own")
+        taken.add(output.resolve())
+        check_writable(output.parent)
 
 
-def write_table(frame: pl.DataFrame, path: Destination) -> None:
-    """Write CSV, TSV or Parquet, by the suffix."""
-    check_table_path(path)
-    target = Path(path)
-    suffix = target.suffix.lower()
-    with (
-        staged(target.parent) as folder,
-        _reported(path),
-        (folder / target.name).open("wb") as file,
-    ):
-        if suffix in _PARQUET:
-            frame.write_parquet(file)
-        else:
-            text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-            safe = frame.with_columns(escaped(text).name.keep())
-            safe.write_csv(file, separator=_SEPARATORS[suffix])
+def write_files(contents: Mapping[Path, Content], metadata: dict[str, str] | None = None) -> None:
+    """Write all of these files or none. One that is replaced keeps its permissions.
+
+    A file has no name until all are complete, so a run that is killed leaves no data behind.
+    ``metadata`` goes into each Parquet file.
+    """
+    check_outputs(contents)
+    with ExitStack() as cleanup:
+        complete = {}
+        for path, content in contents.items():
+            with _reported(path):
+                complete[path] = file = cleanup.enter_context(_unnamed_file(_nearest(path.parent)))
+                _write(content, path.suffix.lower(), file, metadata)
+        parts = {path: path.with_name(f".{path.name}.part") for path in contents}
+        for path, part in parts.items():
+            with _reported(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                part.unlink(missing_ok=True)
+                cleanup.callback(part.unlink, missing_ok=True)
+                _give_name(complete[path], part, like=path)
+        for path, part in parts.items():
+            with _reported(path):
+                part.replace(path)
 
 
-def write_queries(queries: dict[str, pl.LazyFrame], out_dir: Destination) -> list[pl.LazyFrame]:
-    """Stream each into the Parquet file of its name, and return scans of those files."""
-    paths = [Path(f"{name}.parquet") for name in queries]
-    with staged(out_dir) as folder, _reported(out_dir):
-        for path, query in zip(paths, queries.values(), strict=True):
-            with (folder / path).open("wb") as file:
-                query.sink_parquet(file)
-    return [_held_open(out_dir / path) for path in paths]
+def _write(content: Content, suffix: str, file: IO[bytes], metadata: dict[str, str] | None) -> None:
+    if isinstance(content, bytes):
+        with open(file.fileno(), "wb", closefd=False) as buffered:
+            buffered.write(content)
+    elif suffix in _PARQUET:
+        content.lazy().sink_parquet(file, metadata=metadata)
+    else:
+        text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+        safe = content.lazy().with_columns(escaped(text).name.keep())
+        safe.sink_csv(file, separator=_SEPARATORS[suffix])
 
 
-def _held_open(path: Path) -> pl.LazyFrame:
-    """A scan that still reads this content after the file is replaced or removed."""
-    with path.open("rb") as file:
-        return pl.scan_parquet(file)
+def _nearest(folder: Path) -> Path:
+    """The folder, or what exists of its path: it appears only on success."""
+    return next(place for place in (folder, *folder.absolute().parents) if place.exists())
 
 
-@contextmanager
-def staged(out_dir: Destination) -> Iterator[Path]:
-    """Yield a folder whose files move into ``out_dir`` if the block ends without an error."""
-    target = Path(out_dir).absolute()
-    with _reported(out_dir):
-        if target.exists() and not target.is_dir():
-            raise InputError(f"{out_dir}: is a file, not a folder; choose another output")
-        # On the same file system, so that a move is one step; out_dir appears only on success.
-        home = next(place for place in (target, *target.parents) if place.exists())
-        staging = TemporaryDirectory(dir=home, prefix=".recaudit-")
-    with staging as name:
-        yield Path(name)
-        with _reported(out_dir):
-            _move(Path(name), target)
+def _unnamed_file(folder: Path) -> IO[bytes]:
+    # TemporaryFile asks for one that can never be given a name, and so has to be copied.
+    with suppress(AttributeError, OSError):
+        return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "r+b", buffering=0)
+    return TemporaryFile(dir=folder, buffering=0)
 
 
-def _move(staging: Path, target: Path) -> None:
-    moves = {
-        file: target / file.relative_to(staging) for file in staging.rglob("*") if file.is_file()
-    }
-    for destination in moves.values():
-        if destination.is_dir():
-            raise InputError(f"{destination}: is a folder; remove it or choose another output")
-    for folder in {target, *(destination.parent for destination in moves.values())}:
-        folder.mkdir(parents=True, exist_ok=True)
-    for file, destination in moves.items():
-        file.replace(destination)
+def _give_name(file: IO[bytes], path: Path, like: Path) -> None:
+    try:
+        alias = files.OPEN_FILES / str(file.fileno())
+        _copy_access(like, alias)
+        # With a descriptor, Python calls linkat, which alone can follow the alias.
+        os.link(alias, path, src_dir_fd=file.fileno())
+    except (OSError, NotImplementedError):
+        with path.open("xb") as named:
+            _copy_access(like, path)
+            file.seek(0)
+            shutil.copyfileobj(file, named)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    if old.exists():
+        with suppress(AttributeError, PermissionError):
+            os.chown(new, -1, old.stat().st_gid)
+        shutil.copymode(old, new)
 
 
 @contextmanager
 def _reported(path: Destination) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        cause = error.strerror or str(error).splitlines()[0]
-        raise InputError(f"{path}: cannot be written ({cause}); choose another output") from error
+    except (OSError, pl.exceptions.ComputeError) as error:
+        # Polars reports a full disk as a fault in the Parquet file.
+        _, is_of_writing, cause = str(error).partition("\n")[0].rpartition("underlying IO error: ")
+        if not (is_of_writing or isinstance(error, OSError)):
+            raise
+        raise InputError(
+            f"{path}: cannot be written ({getattr(error, 'strerror', None) or cause}); free some "
+            "space, or choose another output"
+        ) from error

@@ -3,9 +3,10 @@
 from recaudit.targets.adapters import CornacTarget, ImplicitTarget, LensKitTarget, RecToolsTarget
 from recaudit.targets.fresh import fresh_ids
 from recaudit.targets.gathering import Gathered, ask_twins, gather
-from recaudit.targets.loading import TargetLike, as_target
-from recaudit.targets.probing import BudgetedProber, open_prober
-from recaudit.targets.resuming import resumable
+from recaudit.targets.loading import TargetLike, as_target, with_other_id_type
+from recaudit.targets.probing import BudgetedProber
+from recaudit.targets.resuming import resumed, reused_replies
+from recaudit.targets.route import Route
 
 __all__ = [
     "BudgetedProber",
@@ -14,11 +15,13 @@ __all__ = [
     "ImplicitTarget",
     "LensKitTarget",
     "RecToolsTarget",
+    "Route",
     "TargetLike",
     "as_target",
     "ask_twins",
     "fresh_ids",
     "gather",
-    "open_prober",
-    "resumable",
+    "resumed",
+    "reused_replies",
+    "with_other_id_type",
 ]

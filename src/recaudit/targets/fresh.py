@@ -21,6 +21,7 @@ def fresh_ids(known: Vocabulary, count: int, seed: int, purpose: str) -> pl.Seri
     """Distinct ids that no known user has, of the same kind: integers, digits, UUIDs or text.
 
     They lie far from the known ids, because the target may have users that the audit has not.
+    Their order is random, so that a bucket drawn by id does not follow the order of the queries.
     """
     random = random_for(seed, purpose)
     if known.numeric:
@@ -28,8 +29,8 @@ def fresh_ids(known: Vocabulary, count: int, seed: int, purpose: str) -> pl.Seri
     if known.labels.str.contains(r"^[0-9]+$").all():
         taken = known.labels.cast(pl.Int64, strict=False).drop_nulls()
         return _numbers(taken, count, random).cast(pl.String)
-    serials = pl.int_range(count, eager=True).cast(pl.String).rename("user_id")
     token = random.bytes(9).hex()
+    serials = pl.Series("user_id", random.permutation(count)).cast(pl.String)
     if known.labels.str.contains(_UUID).all():
         return f"{token[:8]}-{token[8:12]}-4{token[12:15]}-8{token[15:]}-" + serials.str.zfill(12)
     return f"recaudit{token}" + serials
@@ -42,4 +43,4 @@ def _numbers(taken: pl.Series, count: int, random: np.random.Generator) -> pl.Se
     nearby = numbers[numbers >= limit // 2]
     needed = count + len(nearby)
     run = random.integers(limit // 2, limit - needed) + np.arange(needed)
-    return pl.Series("user_id", run[~np.isin(run, nearby)][:count])
+    return pl.Series("user_id", random.permutation(run[~np.isin(run, nearby)][:count]))

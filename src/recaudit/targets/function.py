@@ -26,6 +26,7 @@ class FunctionTarget:
         self._name = getattr(function, "__name__", type(function).__name__)
         self._positional, self._keywords = _arguments(function, self._name)
         fields = {*self._positional, *self._keywords.values()}
+        self.takes_id = "user_id" in fields
         self.takes_history = "history" in fields
         self.takes_side_information = bool(fields & {"attributes", "friends"})
         self.last_refusal = "an empty list"

@@ -1,6 +1,5 @@
 """One list for each user, and the lists of empty accounts to compare them with."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import polars as pl
 
 from recaudit.data import (
     Answers,
+    Codes,
     Flags,
     Interactions,
     ItemLists,
@@ -35,6 +35,8 @@ class Gathered:
     """A row for each empty account; empty where it was refused."""
     twins: Interactions | None
     """For each user, the list of an empty account with the same attributes and friends."""
+    fields: pl.DataFrame | None
+    """What a server sent beside each user's list."""
 
 
 def gather(
@@ -45,16 +47,20 @@ def gather(
     seed: int,
     attributes: pl.DataFrame | None = None,
     friends: Interactions | None = None,
+    known_to_work: bool = False,
 ) -> Gathered:
     """Ask about every user in ``histories``, then about empty accounts."""
     announce(target, len(histories.users) + MANY_ACCOUNTS, "lists")
-    own = _ask_users(target, _queries(histories, attributes, friends), n, seed)
+    queries = own_queries(histories, attributes, friends)
+    own = _ask_users(target, queries, n, seed, known_to_work)
     lists = Interactions(histories.users, own.items, own.lists.head(n))
     twins, lost = ask_twins(
         target, histories, n=n, seed=seed, attributes=attributes, friends=friends
     )
     failed = lost | (own.outcomes == Outcome.FAILED)
-    return Gathered(lists, failed, _ask_empty_accounts(target, histories, n, seed), twins)
+    return Gathered(
+        lists, failed, _ask_empty_accounts(target, histories, n, seed), twins, own.fields
+    )
 
 
 def ask_twins(
@@ -73,7 +79,8 @@ def ask_twins(
         return None, np.zeros(len(users), np.bool_)
     announce(target, len(users), "accounts with the same attributes or friends")
     queries = replace(
-        _queries(histories, attributes, friends),
+        own_queries(histories, attributes, friends),
+        with_fields=False,
         user_ids=fresh_ids(users, len(users), seed, "twins"),
         histories=_no_history(len(users), histories.items),
     )
@@ -82,7 +89,7 @@ def ask_twins(
     return twins, answers.outcomes == Outcome.FAILED
 
 
-def _queries(
+def own_queries(
     histories: Interactions, attributes: pl.DataFrame | None, friends: Interactions | None
 ) -> Queries:
     return Queries(
@@ -91,6 +98,7 @@ def _queries(
         histories.items,
         None if attributes is None else rows_for(histories.users, attributes),
         None if friends is None else _friends_of(histories.users, friends),
+        with_fields=True,
     )
 
 
@@ -100,11 +108,15 @@ def announce(target: Target, requests: int, purpose: str) -> None:
         target.announce(requests, purpose)
 
 
-def _ask_users(target: Target, queries: Queries, n: int, seed: int) -> Answers:
-    # In random order, so that a bad minute cannot fall on one group, and a pilot is fair.
-    order = random_for(seed, "order").permutation(len(queries))
+def asking_order(users: int, seed: int) -> Codes:
+    """Random, so that a bad minute cannot fall on one group, and a change during a run shows."""
+    return random_for(seed, "order").permutation(users)
+
+
+def _ask_users(target: Target, queries: Queries, n: int, seed: int, known_to_work: bool) -> Answers:
+    order = asking_order(len(queries), seed)
     parts = [target.answer(queries.take(order[:_PILOT_USERS]), n)]
-    if not len(parts[0].lists.items):
+    if not (known_to_work or len(parts[0].lists.items)):
         if (parts[0].outcomes == Outcome.FAILED).all():
             raise RecauditError("Every request to the target failed. Check that it is running.")
         raise InputError(
@@ -114,8 +126,7 @@ def _ask_users(target: Target, queries: Queries, n: int, seed: int) -> Answers:
         )
     if len(order) > _PILOT_USERS:
         parts.append(target.answer(queries.take(order[_PILOT_USERS:]), n))
-    answers, back = _joined(parts), np.argsort(order)
-    return Answers(answers.lists.take(back), answers.items, answers.outcomes[back])
+    return Answers.joined(parts).take(np.argsort(order))
 
 
 def _ask_empty_accounts(target: Target, histories: Interactions, n: int, seed: int) -> Interactions:
@@ -124,7 +135,7 @@ def _ask_empty_accounts(target: Target, histories: Interactions, n: int, seed: i
     answers = target.answer(queries.take(np.arange(FEW_ACCOUNTS)), n)
     if len({answers.lists[row].tobytes() for row in range(FEW_ACCOUNTS)}) > 1:
         more = target.answer(queries.take(np.arange(FEW_ACCOUNTS, MANY_ACCOUNTS)), n)
-        answers = _joined([answers, more])
+        answers = Answers.joined([answers, more])
     heard = np.flatnonzero(answers.outcomes != Outcome.FAILED)
     if not len(heard):
         raise RecauditError(
@@ -138,12 +149,6 @@ def _ask_empty_accounts(target: Target, histories: Interactions, n: int, seed: i
 
 def _no_history(rows: int, items: Vocabulary) -> ItemLists:
     return ItemLists.empty(rows, len(items))
-
-
-def _joined(parts: Sequence[Answers]) -> Answers:
-    items = parts[0].items.union(*(part.items for part in parts[1:]))
-    lists = ItemLists.concat([part.coded_by(items) for part in parts])
-    return Answers(lists, items, np.concatenate([part.outcomes for part in parts]))
 
 
 def _friends_of(users: Vocabulary, friends: Interactions) -> pl.Series:

@@ -7,7 +7,7 @@ import numpy as np
 from recaudit.data import Answers, Codes, Floats, ItemLists, Outcome
 from recaudit.errors import RecauditError
 
-_CANDIDATES = 16
+_CANDIDATES = 24
 _REPEATS = 12
 _PERMUTATIONS = 2000
 CHECK_QUERIES = 2 * (_CANDIDATES + _REPEATS)

@@ -1,6 +1,7 @@
 """Batches as plain Python rows, for targets that are asked one query at a time."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any, NamedTuple
@@ -9,8 +10,16 @@ import numpy as np
 import polars as pl
 
 from recaudit.data import Answers, ItemLists, Outcome, Queries, Vocabulary
+from recaudit.data.queries import FIELD
 
 Id = int | str
+Field = tuple[int, float, list[int]]
+"""The parts of a ``FIELD``."""
+Fields = dict[str, Field]
+AT_FIRST = "at the first attempt, "
+"""Begins the name of a field that came with an error or a redirect, before the final reply."""
+
+_MOST_FIELDS = 300
 
 
 class Query(NamedTuple):
@@ -25,6 +34,7 @@ class Reply(NamedTuple):
     outcome: Outcome
     items: Sequence[Id] = ()
     scores: Sequence[float] | None = None
+    fields: Fields | None = None
 
 
 REFUSAL = Reply(Outcome.REFUSED)
@@ -67,6 +77,21 @@ def answers_of(replies: Sequence[Reply]) -> Answers:
     lengths = np.array([len(reply.items) for reply in replies], np.int64)
     lists = ItemLists.from_lengths(lengths, codes, len(items), scores).distinct()
     return Answers(lists, items, np.array([reply.outcome for reply in replies], np.int8))
+
+
+def field_frame(replies: Sequence[Reply]) -> pl.DataFrame:
+    """The commonest fields. That a reply has another one still shows in its layout."""
+    described = [reply.fields or {} for reply in replies]
+    names = Counter(chain.from_iterable(described)).most_common(_MOST_FIELDS) or [("nothing", 0)]
+    columns = {}
+    for name, _ in sorted(names):
+        parts = zip(*(fields.get(name, (None,) * 3) for fields in described), strict=True)
+        typed = (
+            pl.Series(part.name, values, part.dtype, strict=False)
+            for part, values in zip(FIELD.fields, parts, strict=True)
+        )
+        columns[name] = pl.DataFrame(typed).to_struct()
+    return pl.DataFrame(columns)
 
 
 def id_series(ids: list[Id]) -> pl.Series:

@@ -4,7 +4,7 @@ import shutil
 import zipfile
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 from urllib.request import urlopen
 
@@ -13,7 +13,7 @@ import polars as pl
 from recaudit import progress
 from recaudit.errors import RecauditError
 from recaudit.experiments.datasets.catalogue import PublicSet
-from recaudit.tables import staged
+from recaudit.tables import check_writable, write_files
 
 _LARGEST_BYTES = 1 << 30
 _PATIENCE_SECONDS = 30
@@ -21,11 +21,13 @@ _PATIENCE_SECONDS = 30
 
 def fetch(known: PublicSet, folder: Path) -> None:
     """Put the makers' file in ``folder``, but only once it has proved whole and readable."""
-    with staged(folder) as staging, TemporaryFile(dir=staging) as body:
+    check_writable(folder)
+    with TemporaryDirectory() as scratch, TemporaryFile() as body:
+        unpacked = Path(scratch, known.file)
         try:
             _receive(known, body)
-            _unpack(known, body, staging / known.file)
-            rows = len(known.read(staging / known.file))
+            _unpack(known, body, unpacked)
+            rows = len(known.read(unpacked))
             if known.rows not in (None, rows):
                 raise ValueError(f"it has {rows:,} rows, not {known.rows:,}")
         except (
@@ -40,6 +42,7 @@ def fetch(known: PublicSet, folder: Path) -> None:
                 f"{known.url}: the download failed ({cause}). Try again, or fetch {known.file} "
                 "yourself and name its folder with --data-dir."
             ) from error
+        write_files({folder / known.file: unpacked.read_bytes()})
 
 
 def _receive(known: PublicSet, body: IO[bytes]) -> None:

@@ -47,6 +47,7 @@ def contest_of_designs(
         lambda panel: auxiliary_for(panel, everyone).history_frame(),
         # The auxiliary frame has the usual column names.
         replace(options, user_column=None, item_column=None, time_column=None),
+        True,
         Notebook(cache_dir, _keys(designs, everyone, options)),
     )
 

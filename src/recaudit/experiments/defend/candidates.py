@@ -116,4 +116,6 @@ class Exported:
 
 
 def _asked(target: Target, users: Interactions, options: AuditOptions) -> Served:
-    return Served.gathered(targets.gather(target, users, n=options.asked_n, seed=options.seed))
+    return Served.gathered(
+        targets.gather(target, users, n=options.asked_n, seed=options.seed), options.seed
+    )

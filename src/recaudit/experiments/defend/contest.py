@@ -30,6 +30,8 @@ class Contest:
     panels: Panels
     auxiliary: Callable[[Panel], Any]
     options: AuditOptions
+    confirmed: bool
+    """Whether the labels are known to be those of the rows that were trained on."""
     notebook: Notebook = field(default_factory=Notebook)
 
     def entries(self) -> list[Entry]:
@@ -68,8 +70,10 @@ class Contest:
 
         def make() -> Attempt:
             progress.say(f"{stage.capitalize()}: {name}")
+            # Attacked first, before a cache can hold a list for anybody.
+            auxiliary = self.auxiliary(panel)
+            report = attack(candidate, panel.audited, auxiliary, self.confirmed, options)
             served = candidate.served(panel.rated.histories)
-            report = attack(candidate, served, panel.audited, self.auxiliary(panel), options)
             return Attempt(report, rate(served, panel.rated, options), candidate.claim)
 
         return self.notebook.attempt(name, stage, make)

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from recaudit import tables, targets
-from recaudit.api.groups import assign_groups
+from recaudit.api.groups import Cohort, assign_groups
 from recaudit.api.id_checks import Ids, items_of, require_match
 from recaudit.api.ledger import Ledger
 from recaudit.api.options import AuditOptions
 from recaudit.api.served import Served
+from recaudit.api.training_data import confirms_labels
 from recaudit.data import Interactions
 from recaudit.defences.naming import UNDEFENDED
 from recaudit.errors import InputError
@@ -34,11 +35,14 @@ def contest_of_variants(
     members: Any,
     test: tables.Table,
     auxiliary: tables.Table | None,
+    training_data: tables.Table | None,
     options: AuditOptions,
     ledger: Ledger,
 ) -> Contest:
     users = ledger.read("histories", tables.read_histories, histories)
     cohort = assign_groups(users, members, None, options, ledger)
+    if training_data is not None and not confirms_labels(training_data, users, cohort, ledger):
+        raise InputError(f"{ledger.caveats[-1].message} {ledger.caveats[-1].fix}")
     if auxiliary is not None:
         ledger.sources["auxiliary"] = tables.read_histories(
             auxiliary, options.layout, strict=False
@@ -62,7 +66,7 @@ def contest_of_variants(
         )
     known = users.take(cohort.users)
     for name, export in exports.items():
-        _require_rows(name, export, known, options)
+        _require_rows(name, export, known, cohort, options)
     items = known.items.union(wanted.items)
     known = replace(known, items=items, lists=known.aligned(known.users, items))
     everyone = Group(known, wanted.aligned(known.users, items), cohort.is_member)
@@ -79,6 +83,7 @@ def contest_of_variants(
         Panels.of(everyone, sample=options.sample, seed=options.seed),
         lambda panel: auxiliary,
         options,
+        training_data is not None,
     )
 
 
@@ -103,8 +108,12 @@ def _candidate(
     return Exported(export)
 
 
-def _require_rows(name: str, export: Served, known: Interactions, options: AuditOptions) -> None:
-    missing = export.without_row(known.users, f"The candidate '{name}'", options.missing)
+def _require_rows(
+    name: str, export: Served, known: Interactions, cohort: Cohort, options: AuditOptions
+) -> None:
+    missing = export.without_row(
+        known.users, cohort.groups, f"The candidate '{name}'", options.missing
+    )
     if options.missing == "fallback" and missing.any() and export.cold_start is None:
         raise InputError(
             f"The candidate '{name}' has users without a row, and no cold-start file to rate "

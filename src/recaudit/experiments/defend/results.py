@@ -10,6 +10,8 @@ from recaudit import tables
 from recaudit.auditing.results import Finding, Groups, Interval, Rate, Result, Scope, Verdict, Worst
 from recaudit.data import Source
 
+FILES = "defences.json", "defences.html"
+
 
 class Ratio(Result):
     """With a 95% interval that pairs each user's two values."""
@@ -91,12 +93,10 @@ class Comparison(Result):
 
     def save(self, out: str | PathLike[str]) -> None:
         """Write defences.json and defences.html into a folder, both or neither."""
-        with tables.staged(out) as folder:
-            self.write_into(folder)
-
-    def write_into(self, folder: Path) -> None:
-        (folder / "defences.json").write_bytes(f"{self.model_dump_json(indent=2)}\n".encode())
-        (folder / "defences.html").write_bytes(self.to_html().encode())
+        texts = f"{self.model_dump_json(indent=2)}\n", self.to_html()
+        tables.write_files(
+            {Path(out, name): text.encode() for name, text in zip(FILES, texts, strict=True)}
+        )
 
     def to_html(self) -> str:
         from recaudit.experiments.defend.page import page

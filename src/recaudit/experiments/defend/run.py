@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from recaudit.experiments.defend.built_in import contest_of_designs
 from recaudit.experiments.defend.candidates import usual_defences
 from recaudit.experiments.defend.choosing import choose
 from recaudit.experiments.defend.own import contest_of_variants
-from recaudit.experiments.defend.results import Comparison
+from recaudit.experiments.defend.results import FILES, Comparison
 
 PROGRESS = ".recaudit-progress"
 _SAMPLE = 4_000
@@ -39,6 +38,7 @@ def defend(
     members: Any = None,
     test: tables.Table | None = None,
     auxiliary: tables.Table | None = None,
+    training_data: tables.Table | None = None,
     **audit_options: Any,
 ) -> Comparison:
     """Audit and rate each candidate, and recommend the best one that passes twice.
@@ -60,7 +60,9 @@ def defend(
     elif model is None:
         raise InputError("There is nothing to compare. Give --model, or --candidate NAME=DIR.")
     else:
-        _refuse("--model", members=members, test=test, auxiliary=auxiliary)
+        _refuse(
+            "--model", members=members, test=test, auxiliary=auxiliary, training_data=training_data
+        )
         _refuse("--model", missing=options.missing, trained_until=options.trained_until)
         designs = _designs(Design(model, settings or {}, options.device), defences)
     if len(candidates or designs) > _MOST_CANDIDATES:
@@ -68,35 +70,40 @@ def defend(
     least = 5 if min_interactions is None else min_interactions
     require_whole("min_interactions", least)
 
-    with ExitStack() as outputs:
-        folder = None if out is None else outputs.enter_context(tables.staged(out))
-        unfinished = None if out is None else Path(out, PROGRESS)
-        if candidates and test is not None:
-            side = {"members": members, "test": test, "auxiliary": auxiliary}
-            contest = contest_of_variants(data, candidates, **side, options=options, ledger=ledger)
-        else:
-            if cache_dir is not None:
-                tables.check_writable(cache_dir)
-            kept_in = unfinished if cache_dir is None else Path(cache_dir)
-            contest = contest_of_designs(data, designs, least, kept_in, options, ledger)
-        entries = contest.entries()
-        source = next(iter(ledger.sources.values())).name
-        comparison = Comparison(
-            label=options.label or f"{model or 'Variants'} on {source}",
-            **vars(choose(entries, options.max_tpr)),
-            baseline=contest.baseline,
-            fpr=options.fpr,
-            max_tpr=options.max_tpr,
-            defences=entries,
-            descriptions={name: description(name) for text in designs for name in names_in(text)},
-            counts=ledger.counts,
-            inputs=ledger.sources,
-            settings=_settings(designs.get(UNDEFENDED), least, options),
-        )
-        if folder is not None:
-            comparison.write_into(folder)
-    if unfinished is not None:
-        shutil.rmtree(unfinished, ignore_errors=True)
+    if out is not None:
+        inputs = data, members, test, auxiliary, training_data, *options.plugins
+        tables.check_outputs([Path(out, name) for name in FILES], inputs)
+    unfinished = None if out is None else Path(out, PROGRESS)
+    if candidates and test is not None:
+        side = {
+            "members": members,
+            "test": test,
+            "auxiliary": auxiliary,
+            "training_data": training_data,
+        }
+        contest = contest_of_variants(data, candidates, **side, options=options, ledger=ledger)
+    else:
+        if cache_dir is not None:
+            tables.check_writable(cache_dir)
+        kept_in = unfinished if cache_dir is None else Path(cache_dir)
+        contest = contest_of_designs(data, designs, least, kept_in, options, ledger)
+    entries = contest.entries()
+    source = next(iter(ledger.sources.values())).name
+    comparison = Comparison(
+        label=options.label or f"{model or 'Variants'} on {source}",
+        **vars(choose(entries, options.max_tpr)),
+        baseline=contest.baseline,
+        fpr=options.fpr,
+        max_tpr=options.max_tpr,
+        defences=entries,
+        descriptions={name: description(name) for text in designs for name in names_in(text)},
+        counts=ledger.counts,
+        inputs=ledger.sources,
+        settings=_settings(designs.get(UNDEFENDED), least, options),
+    )
+    if out is not None:
+        comparison.save(out)
+        shutil.rmtree(Path(out, PROGRESS), ignore_errors=True)
     return comparison
 
 

@@ -41,7 +41,7 @@ def rate(served: Served, group: Group, options: AuditOptions) -> Floats:
 
 
 def attack(
-    candidate: Candidate, served: Served, group: Group, auxiliary: Any, options: AuditOptions
+    candidate: Candidate, group: Group, auxiliary: Any, confirmed: bool, options: AuditOptions
 ) -> Report:
     users = np.arange(len(group.is_member))
     cohort = Cohort(users, group.is_member, np.zeros(len(users), np.bool_))
@@ -54,7 +54,9 @@ def attack(
         options,
         Ledger(options.layout),
         list(_insiders(design, options)) if design else [],
+        confirmed,
     )
+    served = examination.lists(None) if candidate.target else candidate.served(group.histories)
     return examination.run(served, auxiliary, None)[0]
 
 

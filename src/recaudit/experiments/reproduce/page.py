@@ -14,7 +14,7 @@ from recaudit.experiments.reproduce.measuring import Measurements, Row
 from recaudit.experiments.reproduce.outcome import Reproduction
 from recaudit.experiments.reproduce.plan import Plan
 from recaudit.report.pages import render
-from recaudit.tables import write_table
+from recaudit.tables import write_files
 from recaudit.threads import thread_count
 
 _NOTABLE_GAP = 0.05
@@ -50,12 +50,14 @@ def write_all(
         departures=departures(lab, plan),
         left_out=sorted(plan.left_out),
     )
-    (folder / "report.html").write_text(page, "utf-8")
-    for name, table in found.tables().items():
-        write_table(table, folder / f"{name}.csv")
-    for name, drawing in (distributions | ablations).items():
-        stem = re.sub(r"[^\w.-]", "_", name)
-        (folder / f"{stem}.svg").write_text(drawing, "utf-8")
+    texts = {"report.html": page} | {
+        re.sub(r"[^\w.-]", "_", name) + ".svg": drawing
+        for name, drawing in (distributions | ablations).items()
+    }
+    write_files(
+        {folder / name: text.encode() for name, text in texts.items()}
+        | {folder / f"{name}.csv": table for name, table in found.tables().items()}
+    )
 
 
 def _over_seeds(table: pl.DataFrame, *keys: str) -> list[Row]:

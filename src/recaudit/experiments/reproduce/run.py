@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 
 from recaudit.api.options import names_of, require_whole
 from recaudit.errors import InputError
@@ -23,12 +24,13 @@ from recaudit.experiments.reproduce.page import write_all
 from recaudit.experiments.reproduce.plan import Plan, make_plan
 from recaudit.recommenders.building import is_sequential
 from recaudit.registry import ATTACKS, RECOMMENDERS
-from recaudit.tables import Table, check_writable, staged
+from recaudit.tables import Table, check_outputs, check_writable
 from recaudit.vectors.fitting import METHODS
 
 Names = str | Sequence[str] | None
 OwnData = Mapping[str, Table] | str | Iterable[str] | None
 
+_TABLES = "results.csv", "timings.csv", "comparison.csv", "quality.csv", "ablations.csv"
 _LIMITS = {"seed": (0, 2**32 - 1), "seeds": (1, 100), "top_n": (1, 10_000), "dimensions": (1, 4096)}
 
 
@@ -74,7 +76,7 @@ def reproduce(
         shadow_model=shadow_model,
         shadow_dataset=shadow_dataset,
     )
-    check_writable(out)
+    check_outputs([Path(out, name) for name in _TABLES], own.values())
     check_writable(cache_folder(cache_dir))
     needed = dict.fromkeys(system.dataset for system in plan.systems)
     data = {name: read_dataset(own[name]) for name in needed if name in own}
@@ -93,8 +95,7 @@ def reproduce(
     if not measured.rows["comparison"]:
         raise InputError(f"No attack could run. {min(plan.left_out)}")
     found = Reproduction.of(measured)
-    with staged(out) as folder:
-        write_all(folder, found, measured, lab, plan)
+    write_all(Path(out), found, measured, lab, plan)
     return found
 
 

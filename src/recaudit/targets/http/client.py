@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable, Iterator
 
 from recaudit.errors import InputError, RecauditError
-from recaudit.targets.http.exchange import Exchange, Setback
+from recaudit.targets.http.exchange import Exchange, Setback, after
+from recaudit.targets.http.fields import Describer
 from recaudit.targets.http.pacing import Pace
 from recaudit.targets.http.settings import Settings
 from recaudit.targets.http.template import Request
 from recaudit.targets.rows import OUTAGE, REFUSAL, Reply
 
-Job = tuple[Request, Callable[[Reply], None]]
+Job = tuple[Request, Describer | None, Callable[[Reply], None]]
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.05, 5.0
 _SILENCE = 30.0
@@ -42,8 +43,8 @@ class Client:
         """Settle each request, and hand its reply to the function that came with it."""
 
         async def work() -> None:
-            for request, deliver in jobs:
-                deliver(await self._settle(request))
+            for request, describer, deliver in jobs:
+                deliver(await self._settle(request, describer))
 
         self._connections = asyncio.Semaphore(self._settings.concurrency)
         self._canary_turn = asyncio.Lock()
@@ -55,10 +56,11 @@ class Client:
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
 
-    async def _settle(self, request: Request) -> Reply:
+    async def _settle(self, request: Request, describer: Describer | None) -> Reply:
         spent, confirmed, declined_at, vouched = 0.0, 0, 0.0, False
-        began, causes = time.monotonic(), set[str]()
-        while isinstance(result := await self._attempt(request), Setback):
+        began, causes, first = time.monotonic(), set[str](), None
+        while isinstance(result := await self._attempt(request, describer), Setback):
+            first = first or result.fields
             spent += 1 if result.retry_after is None else _COST_OF_A_WAIT
             last = spent > self._settings.retries
             causes.add(result.cause)
@@ -73,7 +75,7 @@ class Client:
                     not doubted or (last and confirmed >= spent // 2)
                 ):
                     self.last_refusal = result.cause
-                    return REFUSAL
+                    return REFUSAL._replace(fields=after(first, result.fields))
             await self._stop_if_down(result, spent, began)
             if last:
                 return OUTAGE
@@ -81,13 +83,15 @@ class Client:
             await asyncio.sleep(max(backoff * random.uniform(1, 1.5), result.retry_after or 0))
             vouched = declined_at > 0 and await self._worked_since(declined_at)
         self._passing |= causes
-        return result
+        return result._replace(fields=after(first, result.fields))
 
-    async def _attempt(self, request: Request) -> Reply | Setback:
+    async def _attempt(
+        self, request: Request, describer: Describer | None = None
+    ) -> Reply | Setback:
         async with self._connections:
             await self._pace.turn()
             started = time.monotonic()
-            result = await self._exchange.attempt(self._session, request)
+            result = await self._exchange.attempt(self._session, request, describer)
         wait = result.retry_after if isinstance(result, Setback) else None
         # One Retry-After holds back its own request; two in a row hold back all of them.
         if wait is not None and self._throttled:

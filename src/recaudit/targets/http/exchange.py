@@ -4,7 +4,7 @@ No message here quotes an address, a header or a reply, since any of them may ho
 """
 
 from http import HTTPStatus
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import aiohttp
 import jmespath
@@ -12,10 +12,11 @@ from pydantic_core import from_json
 from yarl import URL
 
 from recaudit.errors import InputError, RecauditError
+from recaudit.targets.http.fields import STATUS, Describer
 from recaudit.targets.http.pacing import seconds_to_wait
 from recaudit.targets.http.settings import Settings
 from recaudit.targets.http.template import Request
-from recaudit.targets.rows import REFUSAL, Reply, reply_of
+from recaudit.targets.rows import AT_FIRST, REFUSAL, Fields, Reply, reply_of
 
 _KEY_REJECTED = {401, 403, 407}
 _REDIRECTS = {301, 302, 303, 307, 308}
@@ -24,6 +25,7 @@ _BUSY = {408, 425, 429, 502, 503, 504}
 _TOO_LARGE = {413, 414, 431}
 _MAX_REDIRECTS = 5
 _MAX_WAIT = 300
+_NOT_JSON = object()
 
 
 class Setback(NamedTuple):
@@ -37,6 +39,14 @@ class Setback(NamedTuple):
     retry_after: float | None = None
     mend: str | None = None
     """Set when the target file is the likely fault."""
+    fields: Fields | None = None
+
+
+def after(first: Fields | None, last: Fields | None) -> Fields | None:
+    """The fields of a reply that did not come at once."""
+    if first is None or last is None:
+        return last
+    return {AT_FIRST + name.removeprefix(AT_FIRST): field for name, field in first.items()} | last
 
 
 class Exchange:
@@ -58,15 +68,33 @@ class Exchange:
             headers=headers,
         )
 
-    async def attempt(self, session: aiohttp.ClientSession, request: Request) -> Reply | Setback:
+    async def attempt(
+        self, session: aiohttp.ClientSession, request: Request, describer: Describer | None
+    ) -> Reply | Setback:
+        """With a ``describer``, the result has fields."""
+        result = await self._follow(session, request, describer)
+        if describer and result.fields is None:
+            return result._replace(fields={STATUS: describer.head(0, [])[STATUS]})
+        return result
+
+    async def _follow(
+        self, session: aiohttp.ClientSession, request: Request, describer: Describer | None
+    ) -> Reply | Setback:
         method, url, body = self._method, URL(request.url, encoded=True), request.body
+        first = None
         try:
             for _ in range(_MAX_REDIRECTS):
                 async with session.request(
                     method, url, headers=request.headers, data=body, allow_redirects=False
                 ) as response:
+                    fields = None
+                    if describer is not None:
+                        fields = describer.head(response.status, response.headers.items())
                     if response.status not in _REDIRECTS:
-                        return await self._read(response)
+                        result = await self._read(response, describer)
+                        fields = fields and fields | (result.fields or {})
+                        return result._replace(fields=after(first, fields))
+                    first = first or fields
                     url = self._redirected(url, response.headers.get("Location", ""))
                     if response.status == HTTPStatus.SEE_OTHER:
                         method, body = "GET", None
@@ -92,7 +120,9 @@ class Exchange:
             "histories are not sent. Put the final address in 'url'."
         )
 
-    async def _read(self, response: aiohttp.ClientResponse) -> Reply | Setback:
+    async def _read(
+        self, response: aiohttp.ClientResponse, describer: Describer | None
+    ) -> Reply | Setback:
         status = response.status
         if status in _KEY_REJECTED:
             raise InputError(
@@ -104,11 +134,25 @@ class Exchange:
             body += chunk
             if len(body) > self._settings.max_reply_bytes:
                 return Setback("a reply over the size limit", mend="Raise 'max_reply_bytes'")
+        try:
+            document = from_json(body)
+        except ValueError:
+            document = _NOT_JSON
+        result: Reply | Setback
         if status == HTTPStatus.NO_CONTENT:
-            return REFUSAL
-        if status < HTTPStatus.MULTIPLE_CHOICES:
-            return self._parse(body)
-        cause, wait = f"HTTP {status}", seconds_to_wait(response.headers.get("Retry-After"))
+            result = REFUSAL
+        elif status < HTTPStatus.MULTIPLE_CHOICES:
+            result = self._parse(document)
+        else:
+            result = self._setback(status, seconds_to_wait(response.headers.get("Retry-After")))
+        if describer is None:
+            return result
+        listed = (result.items, result.scores) if isinstance(result, Reply) else ()
+        parsed = None if document is _NOT_JSON else document
+        return result._replace(fields=describer.body(bytes(body), parsed, listed))
+
+    def _setback(self, status: int, wait: float | None) -> Setback:
+        cause = f"HTTP {status}"
         if wait is not None and wait > _MAX_WAIT:
             raise RecauditError(
                 f"{self._name}: the server asks for a wait of {wait:,.0f} s. Run again after "
@@ -122,10 +166,8 @@ class Exchange:
             return Setback(cause, confirmations=1)
         return Setback(cause, confirmations=2, busy=True)
 
-    def _parse(self, body: bytearray) -> Reply | Setback:
-        try:
-            document = from_json(body)
-        except ValueError:
+    def _parse(self, document: Any) -> Reply | Setback:
+        if document is _NOT_JSON:
             return Setback("a reply that is not JSON", mend="Check 'url'")
         try:
             items = self._items.search(document)

@@ -3,30 +3,38 @@
 import asyncio
 import hashlib
 import math
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from pydantic_core import to_json
 
 from recaudit import progress
-from recaudit.data import Answers, Queries
+from recaudit.data import Answers, Codes, Queries
 from recaudit.targets.http.client import Client, Job
-from recaudit.targets.http.journal import Journal
+from recaudit.targets.http.fields import Describer
+from recaudit.targets.http.journal import Journal, ServerChangedError, has_changed
 from recaudit.targets.http.settings import Settings
-from recaudit.targets.http.template import Request, Template
-from recaudit.targets.rows import OUTAGE, Query, Reply, answers_of, each_query
+from recaudit.targets.http.template import Template
+from recaudit.targets.rows import OUTAGE, Query, Reply, answers_of, each_query, field_frame
+
+_VERIFIED_SHARE = 0.05
+_VERIFIED = 20, 2_000
+"""The fewest and the most of a batch's journalled requests that are asked again."""
 
 
 class HttpTarget:
     def __init__(self, settings: Settings, name: str) -> None:
-        self._settings = settings
+        self._settings, self._name = settings, name
         self._template = Template(settings, name)
         self._client = Client(settings, name)
         meaning = {"method", "headers", "items", "scores"}
         self._fingerprint = settings.model_dump_json(include=meaning)
+        self.takes_id = "user_id" in self._template.fields
         self.takes_history = "history" in self._template.fields
         self.takes_side_information = bool(self._template.fields & {"attributes", "friends"})
         self.journal: Journal | None = None
@@ -34,6 +42,15 @@ class HttpTarget:
     @classmethod
     def from_file(cls, path: Path) -> Self:
         return cls(Settings.read(path), str(path))
+
+    def with_other_id_type(self) -> Self | None:
+        """Only a body tells a number from text."""
+        if self._settings.body is None:
+            return None
+        other = "text" if self._settings.ids == "number" else "number"
+        return type(self)(
+            self._settings.model_copy(update={"ids": other, "retries": 2}), self._name
+        )
 
     @property
     def last_refusal(self) -> str:
@@ -47,33 +64,65 @@ class HttpTarget:
         )
 
     def answer(self, queries: Queries, n: int) -> Answers:
-        replies = [OUTAGE] * len(queries)
-        earlier = {} if self.journal is None else self.journal.earlier
+        replies, journal = [OUTAGE] * len(queries), self.journal
+        keys: list[str] = []
+        rows = np.arange(len(queries))
+        if journal is not None:
+            keys = [journal.key(self._digest(query)) for query in each_query(queries, n)]
+            is_kept = np.array([key in journal.earlier for key in keys], np.bool_)
+            kept, rows = rows[is_kept], rows[~is_kept]
+            for row in kept:
+                replies[row] = journal.earlier[keys[row]]
+            self._verify(queries, kept, replies, n)
+            journal.reused += len(kept)
 
-        def deliver(row: int, digest: str, reply: Reply) -> None:
+        def deliver(place: int, reply: Reply) -> None:
+            replies[rows[place]] = reply
+            if journal is not None:
+                journal.add(keys[rows[place]], reply)
+
+        self._ask(queries.take(rows), n, deliver)
+        fields = field_frame(replies) if queries.with_fields else None
+        return replace(answers_of(replies), fields=fields)
+
+    def _ask(self, queries: Queries, n: int, deliver: Callable[[int, Reply], None]) -> None:
+        def cut(row: int, reply: Reply) -> None:
             scores = None if reply.scores is None else reply.scores[:n]
-            replies[row] = Reply(reply.outcome, reply.items[:n], scores)
-            if self.journal is not None and digest not in earlier:
-                self.journal.add(digest, replies[row])
+            deliver(row, reply._replace(items=reply.items[:n], scores=scores))
             advance(1)
 
         def jobs() -> Iterator[Job]:
+            secrets = self._template.secrets
             for row, query in enumerate(each_query(queries, n)):
-                request = self._template.request(query)
-                digest = self._digest(query, request)
-                if digest not in earlier:
-                    yield request, partial(deliver, row, digest)
-                    continue
-                deliver(row, digest, earlier[digest])
-                if earlier[digest].items:
-                    self._client.canary = request
+                describer = Describer(query.user_id, n, secrets) if queries.with_fields else None
+                yield self._template.request(query), describer, partial(cut, row)
 
-        with progress.task("Asking the server", len(queries)) as advance:
-            _run(self._client.run(jobs()))
-        return answers_of(replies)
+        if len(queries):
+            with progress.task("Asking the server", len(queries)) as advance:
+                _run(self._client.run(jobs()))
 
-    def _digest(self, query: Query, request: Request) -> str:
+    def _verify(self, queries: Queries, kept: Codes, replies: list[Reply], n: int) -> None:
+        """Ask about some of the rows that were ``kept`` from an earlier run again."""
+        if not len(kept):
+            return
+        count = int(np.clip(len(kept) * _VERIFIED_SHARE, *_VERIFIED))
+        count = min(count, (len(kept) + 1) // 2)
+        rows = kept[np.unique(np.linspace(0, len(kept) - 1, count).astype(np.int64))]
+        # Without a request that has worked, a refusal could not be told from an outage.
+        for query in each_query(queries.take(rows[[bool(replies[r].items) for r in rows]][:1]), n):
+            self._client.canary = self._template.request(query)
+        new, again = [OUTAGE] * len(rows), [OUTAGE] * len(rows)
+        old = [replies[row] for row in rows]
+        self._ask(queries.take(rows), n, new.__setitem__)
+        if has_changed(old, new, new):
+            # Unless replies differ as much from one moment to the next.
+            self._ask(queries.take(rows), n, again.__setitem__)
+            if has_changed(old, new, again):
+                raise ServerChangedError
+
+    def _digest(self, query: Query) -> str:
         """Headers count as written, so that a run can resume with a new key."""
+        request = self._template.request(query)
         parts = self._fingerprint, request.url, request.body, query
         return hashlib.blake2b(to_json(parts), digest_size=16).hexdigest()
 

@@ -34,6 +34,8 @@ class Template:
         self._numbers = settings.ids == "number"
         self.fields: set[str] = set()
         """The placeholders in use."""
+        self.secrets: list[str] = []
+        """What was read from the environment."""
         self._url = self._compile_url(settings.url)
         self._headers = {
             key: self._compile_header(key, text) for key, text in settings.headers.items()
@@ -76,6 +78,7 @@ class Template:
     def _from_environment(self, variable: str) -> str:
         if not (value := os.environ.get(variable, "").strip()):
             raise InputError(f"{self._name}: the environment has no {variable}. Set it first.")
+        self.secrets.append(value)
         return value
 
     def _compile_url(self, text: str) -> Callable[[Values], str]:

@@ -1,0 +1,246 @@
+"""The second condition of a pass: the labels fit the system.
+
+Wrong labels mix the groups, so that even a blatant leak shows in no attack. What remains is its
+trace within each group: two ways of serving, or non-members who are treated as members would be.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from recaudit.attacks.id_swap import Gap, comparable
+from recaudit.auditing.control import fit_control
+from recaudit.auditing.cross_fitting import FEWEST_USERS
+from recaudit.auditing.judging import Judgement
+from recaudit.auditing.measuring import auc_of
+from recaudit.auditing.memorisation import Memory, memory_of_non_members
+from recaudit.auditing.numbers import percent
+from recaudit.auditing.observations import Observations, Sample, Truth
+from recaudit.auditing.results import Finding
+from recaudit.auditing.serving_paths import directions, from_cold_start, relatedness, unusual
+from recaudit.data import Evidence, Flags, Floats, ItemLists, ItemVectors
+from recaudit.data.queries import stacked
+from recaudit.stats.proportions import at_least
+
+_FALSE_ALARM = 1e-4
+_SMALLEST_PATH = 0.01
+_COLD_START = "what an empty account gets"
+_HIGH_FOR_MEMBERS = "cold-start-likelihood", "response", "id-swap", "item-probe", "prefix-probe"
+_SPLIT_FIRST = (
+    "Run `recaudit split` first, train on its train.parquet alone, and audit with the members of "
+    "that same split."
+)
+
+
+def misfits(observed: Observations, sample: Sample, truth: Truth, seed: int) -> Iterator[Finding]:
+    sample = sample.take(np.flatnonzero(~sample.trial.failed))
+    if min(sample.trial.is_member.sum(), np.sum(~sample.trial.is_member)) < FEWEST_USERS:
+        return
+    outsiders = sample.evidence.take(np.flatnonzero(~sample.trial.is_member))
+    if known := _known_by_id(observed, outsiders):
+        yield known
+        return
+    memory = memory_of_non_members(observed, sample, seed)
+    if memory is not None and memory.is_plain:
+        yield _memorised(memory)
+        return
+    doubts = _paths_by_id(observed, outsiders), _two_paths(observed, sample, truth, seed)
+    doubt = _memorised(memory) if memory else next((f for found in doubts for f in found), None)
+    if doubt and not truth.confirmed:
+        fix = f"{doubt.fix} If the labels are right, show it with --training-data."
+        yield doubt.model_copy(update={"fix": fix})
+    elif doubt:
+        yield Finding(
+            kind="caveat",
+            code="rests-on-training-data",
+            message=f"{doubt.message} The training data says that the labels are right, and a "
+            "pass rests on that file.",
+            fix="Make sure that it holds the very rows that this model was trained on.",
+        )
+
+
+def swapped(judgement: Judgement) -> Iterator[Finding]:
+    if not judgement.reaches:
+        return
+    trial = judgement.trial
+    areas = [auc_of(trial.rocs(name)) for name in _HIGH_FOR_MEMBERS if name in trial.scores]
+    if any(area.high < 0.4 for area in areas) and not any(area.low > 0.6 for area in areas):
+        yield Finding(
+            kind="caveat",
+            code="labels-swapped",
+            unmet="labels",
+            message="The non-members look trained on, and the members do not. The labels are "
+            "probably swapped; any leak is real either way.",
+            fix="Check that --members lists the users who were trained on, or marks them with 1.",
+        )
+
+
+def _memorised(memory: Memory) -> Finding:
+    return Finding(
+        kind="caveat",
+        code="non-members-memorised",
+        unmet="labels",
+        message=f"The model seems to have been trained on the non-members: {memory.evidence}. "
+        "That happens if the users were split after training, or the labels are another split's.",
+        fix=_SPLIT_FIRST,
+    )
+
+
+def _known_by_id(observed: Observations, outsiders: Evidence) -> Finding | None:
+    vectors, swap = observed.own_vectors, outsiders.swap
+    if swap is not None:
+        if not (_share_bound_to_id(outsiders) > 0.6 or _id_tells_of_the_rest(outsiders, vectors)):
+            return None
+        seen = "one history gets another reply under a non-member's id than under other ids"
+        instead = "clear any cache of lists, and leave the stored history out of the audited target"
+    elif observed.run.by_id_alone and _are_personal(outsiders, vectors):
+        seen = "non-members get lists that suit their histories, from their ids alone"
+        instead = "audit a target that takes the history in its request"
+    else:
+        return None
+    return Finding(
+        kind="caveat",
+        code="non-members-known",
+        unmet="labels",
+        message=f"The system knows the non-members by id: {seen}. That happens if the users were "
+        "split after training, or the labels are another split's.",
+        fix=f"{_SPLIT_FIRST} A service that merely looks histories up by id looks the same from "
+        f"outside: in that case, {instead}.",
+    )
+
+
+def _share_bound_to_id(users: Evidence) -> float:
+    """The share, at least, whose own id changes a reply more than one other id does another's."""
+    assert users.swap is not None
+    users = users.take(np.flatnonzero(users.swap.repeated))
+    if (swap := users.swap) is None or not len(users):
+        return 0.0
+    own, anyway = (Gap.between(l, swap.other, users.histories) for l in (swap.own, swap.again))  # noqa: E741
+    # Removing a user's purchases by id may rescale the scores, and is no sign of training.
+    rescored = np.sign(own.scores - anyway.scores) * (own.own_items == 0)
+    shares = [0.0]
+    for signs in np.sign(own.items - anyway.items), rescored:
+        more, changed = np.sum(signs > 0), int(np.count_nonzero(signs))
+        shares.append((2 * float(at_least(more, changed, _FALSE_ALARM)) - 1) * changed / len(signs))
+    return max(shares)
+
+
+def _id_tells_of_the_rest(users: Evidence, vectors: ItemVectors) -> bool:
+    """Whether a user's own id brings a list nearer to the part of the history that was not sent."""
+    assert users.swap is not None
+    rest = directions(users.histories.without(users.swap.submitted), vectors)
+    both = ItemLists.concat(comparable(users.swap.own, users.swap.other, users.histories))
+    own, other = np.split(directions(both, vectors), 2)
+    gain = np.nan_to_num(np.einsum("ij,ij->i", own - other, rest)).round(6)
+    return bool(at_least(np.sum(gain > 0), int(np.count_nonzero(gain)), _FALSE_ALARM) > 0.7)
+
+
+def _are_personal(users: Evidence, vectors: ItemVectors) -> bool:
+    def surely_suited(lists: ItemLists) -> float:
+        suited = relatedness(users.histories, lists, vectors) > 0.9
+        return float(at_least(suited.sum(), len(suited), _FALSE_ALARM))
+
+    # Attributes and friends that were sent with the id can make a list suit its user too.
+    anyway = 0.1 if users.twins is None else max(surely_suited(users.twins), 0.1)
+    return surely_suited(users.lists) > anyway + 0.15
+
+
+def _paths_by_id(observed: Observations, outsiders: Evidence) -> Iterator[Finding]:
+    if outsiders.swap is not None:
+        if (bound := _share_bound_to_id(outsiders)) > _SMALLEST_PATH:
+            yield _two_paths_finding(f"For {bound:.0%} of non-members or more, the id matters.")
+    elif (
+        observed.run.by_id_alone
+        and not len(observed.knowledge.cold_start)
+        and outsiders.lists.lengths.mean() > 0
+    ):
+        yield _two_paths_finding("Non-members get a list, while unknown ids get none.")
+
+
+def _two_paths(
+    observed: Observations, sample: Sample, truth: Truth, seed: int
+) -> Iterator[Finding]:
+    """Some members get what others do not, although neither history nor chance accounts for it."""
+    evidence, later, is_member = sample.evidence, observed.run.rechecked, sample.trial.is_member
+    # Another split leaves about as many users untrained as this one holds out.
+    smallest = min(_SMALLEST_PATH, truth.held_out_share / 2)
+    both = evidence if later is None else _followed_by(evidence, later)
+    for what, on_path in _paths(observed, both, evidence):
+        flags = on_path[: len(evidence)]
+        rarer = min(flags[is_member].sum(), np.sum(~flags[is_member]))
+        if rarer < FEWEST_USERS or at_least(rarer, is_member.sum(), 0.025) <= smallest:
+            continue
+        if later is not None and _is_noise(flags, evidence, on_path[len(evidence) :], later):
+            continue
+        if not _follows_history(flags, sample, seed):
+            inside, outside = (
+                percent(float(flags[group].mean())) for group in (is_member, ~is_member)
+            )
+            seen = f"{inside} of members and {outside} of non-members get {what}."
+            code = "members-get-fallback" if what == _COLD_START else "two-serving-paths"
+            yield _two_paths_finding(seen, code)
+
+
+def _paths(observed: Observations, users: Evidence, first: Evidence) -> Iterator[tuple[str, Flags]]:
+    """``users`` begin with ``first``. Each path is the one that strangers would be served by."""
+    lists, lengths = users.lists, users.lists.lengths
+    yield "no list", lengths == 0
+    related = relatedness(users.histories, lists, observed.own_vectors)
+    has_personal = np.mean(related > 0.95) > 0.05 + _SMALLEST_PATH
+    default = from_cold_start(users, observed.knowledge.cold_start)
+    # Lists that merely drift, or happen to hold only popular items, are no path of their own.
+    if 0 < default.sum() < len(default):
+        suited = related > 0.8
+        if suited[default].mean() < 0.35 and suited[~default].mean() > 0.35:
+            yield _COLD_START, default
+    if has_personal and np.sum(related < 0.4) > 0.75 * np.sum((related >= 0.4) & (related < 0.8)):
+        yield "a list that plainly ignores their history", related < 0.5
+    usual, counts = np.unique(lengths[lengths > 0], return_counts=True)
+    common = np.sort(usual[np.argsort(-counts)[:2]])
+    if np.isin(lengths, [0, *common]).mean() > 0.95 and common[:1].sum() < 0.8 * common[1:].sum():
+        yield "a short list", lengths == common[0]
+    if lists.scores is not None:
+        yield "a list without scores", lists.means(np.isnan(lists.scores)) == 1
+    fresh = pl.DataFrame(first.swap.other_fields if first.swap else None)
+    for field in () if users is first or users.fields is None else users.fields:
+        # A value that differs among fresh ids too is drawn by the id, as a server's name may be.
+        if field.name not in fresh or unusual(fresh[field.name]).mean() <= _SMALLEST_PATH:
+            yield f"another value of {field.name}", unusual(field)
+
+
+def _followed_by(first: Evidence, later: Evidence) -> Evidence:
+    return replace(
+        first,
+        users=np.append(first.users, later.users),
+        histories=ItemLists.concat([first.histories, later.histories]),
+        lists=ItemLists.concat([first.lists, later.lists]),
+        fields=stacked([first.fields, later.fields]),
+    )
+
+
+def _is_noise(flags: Flags, users: Evidence, flags_later: Flags, later: Evidence) -> bool:
+    """Whether those who were on a path are no likelier to be on it when they are asked again."""
+    _, then, now = np.intersect1d(users.users, later.users, return_indices=True)
+    was, still = flags[then], flags_later[now]
+    return bool(0 < was.sum() < len(was) and still[was].mean() - still[~was].mean() < 0.25)
+
+
+def _follows_history(flags: Flags, sample: Sample, seed: int) -> bool:
+    """Whether the path all but vanishes among the users whose histories least suggest it."""
+    fitted = fit_control(sample.histories, flags, np.random.default_rng(seed))
+    odds: Floats = next(iter(fitted.scores.values()))
+    unlikeliest = np.argsort(odds, kind="stable")[: max(np.sum(~flags) // 2, 1)]
+    return bool(flags[unlikeliest].mean() < 0.35 * flags.mean())
+
+
+def _two_paths_finding(seen: str, code: str = "two-serving-paths") -> Finding:
+    return Finding(
+        kind="caveat",
+        code=code,
+        unmet="labels",
+        message=f"Users are served in two ways that ignore the labels. {seen} Labels from another "
+        "split, or a split made after training, look like this and hide a leak.",
+        fix="Check that --members comes from the very split that this model was trained on.",
+    )

@@ -1,0 +1,93 @@
+"""What an assessment is made from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from recaudit.attacks.reply_features import ReplyFeatures
+from recaudit.attacks.suite import Suite
+from recaudit.auditing.history_features import HistoryFeatures
+from recaudit.auditing.trial import Trial
+from recaudit.data import Codes, Evidence, Flags, Floats, ItemVectors, Knowledge, Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """How a target was asked, and what it said beside the evidence. Empty for an export."""
+
+    places: Codes | None = None
+    """Each audited user's place in the order of asking."""
+    takes_id: bool = True
+    by_id_alone: bool = False
+    """Whether lists are known not to follow a submitted history."""
+    rechecked: Evidence | None = None
+    """Some users' lists, asked for again at the end."""
+    checks: Evidence | None = None
+    """Random histories and their replies, in order, from before the probes until after them."""
+    rare_items: Evidence | None = None
+    """Rare items, submitted alone, and their replies."""
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """What was made of each audited user, labels unseen."""
+
+    suite: Suite
+    scores: dict[str, Floats]
+    activity: Floats
+    evidence: Callable[[Codes], Evidence]
+    """Fetches the rows of some users."""
+    knowledge: Knowledge
+    items: Vocabulary
+    own_vectors: ItemVectors
+    """Fitted on histories. Given vectors may be the target's, and so hold its leak."""
+    probed: bool
+    cold_start_estimated: bool
+    run: Run
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """What the auditor knows of each audited user, and the attacks do not."""
+
+    is_member: Flags
+    erased: Flags
+    """These users belong to neither group."""
+    failed: Flags
+    attributes: pl.DataFrame | None = None
+    times: Floats | None = None
+    held_out_share: float = 0.5
+    """Of all the users with a label, sampled or not."""
+    confirmed: bool = False
+    """Whether the labels agree with the rows that were really trained on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Users whose rows were fetched: the control, the checks and the causes look at these."""
+
+    trial: Trial
+    evidence: Evidence
+    activity: Floats
+    histories: HistoryFeatures
+    replies: ReplyFeatures
+    attributes: pl.DataFrame | None
+    times: Floats | None
+
+    def take(self, rows: Codes) -> Sample:
+        """``rows`` are sorted and distinct."""
+        if len(rows) == len(self.evidence):
+            return self
+        return replace(
+            self,
+            trial=self.trial.take(rows),
+            evidence=self.evidence.take(rows),
+            activity=self.activity[rows],
+            histories=self.histories.take(rows),
+            replies=self.replies.take(rows),
+            attributes=None if self.attributes is None else self.attributes[rows],
+            times=None if self.times is None else self.times[rows],
+        )

@@ -1,0 +1,147 @@
+"""A way in which a target answers submitted histories: under which ids, and of what length."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from recaudit.data import (
+    Answers,
+    Evidence,
+    Flags,
+    Interactions,
+    ItemLists,
+    Outcome,
+    Queries,
+    Swap,
+    Target,
+    Vocabulary,
+)
+from recaudit.targets.fresh import fresh_ids, random_for
+from recaudit.targets.gathering import announce, asking_order
+from recaudit.targets.history_check import CHECK_QUERIES, follows_history
+
+_REPEATED_USERS = 600
+_PROBES_BETWEEN_CHECKS = 1_000
+_FEW_CHECKS, _MANY_CHECKS = 8, 32
+
+
+@dataclass(eq=False)
+class Route:
+    target: Target
+    users: Interactions
+    n: int
+    seed: int
+    accounts: pl.Series | None = None
+    """Real ids to submit under, where fresh ones get no answer."""
+    single_items: bool = False
+    sent: int = 0
+    _checks: list[tuple[ItemLists, Answers]] = field(default_factory=list)
+    _unchecked: int = 0
+    _broken: bool = False
+
+    @classmethod
+    def find(
+        cls,
+        target: Target,
+        users: Interactions,
+        n: int,
+        seed: int,
+        accounts: pl.Series | None = None,
+    ) -> Route | None:
+        """Whole histories if different ones get different lists, or else single items."""
+        announce(target, 2 * CHECK_QUERIES, "seeing whether a submitted history is answered")
+        random = random_for(seed, "history check")
+        route = cls(target, users, n, seed, accounts)
+        for route.single_items in False, True:
+            if follows_history(route._ask, route.shaped(users.lists), random):
+                route.check()
+                return route
+        return None
+
+    def submit(self, histories: ItemLists, items: Vocabulary) -> Answers:
+        """Every row under another id than its user's, with checks in between."""
+        parts, start = [], 0
+        while start < len(histories):
+            if self._unchecked == 0:
+                self.check(_FEW_CHECKS)
+            rows = np.arange(start, len(histories))[: _PROBES_BETWEEN_CHECKS - self._unchecked]
+            parts.append(self._ask(histories.take(rows), items))
+            start += len(rows)
+            self._unchecked = (self._unchecked + len(rows)) % _PROBES_BETWEEN_CHECKS
+        return Answers.joined(parts)
+
+    def check(self, count: int = _MANY_CHECKS) -> None:
+        """Submit random halves of random histories: new ones, which no cache can answer."""
+        random = random_for(self.seed, f"check {len(self._checks)}")
+        whole = self.users.lists.take(random.integers(len(self.users.lists), size=count))
+        histories = self.shaped(whole.sorted_by(random.random(len(whole.items))).first_halves())
+        answers = self._ask(histories)
+        self._checks.append((histories, answers))
+        if not len(answers.lists.items) and self._checks[0][1].lists.lengths.all():
+            if count < _MANY_CHECKS:
+                self.check()
+            else:
+                self._broken = True
+
+    def checked(self, items: Vocabulary) -> Evidence:
+        """Every check that was answered or refused, in order, after a last one."""
+        self.check()
+        histories = ItemLists.concat([histories for histories, _ in self._checks])
+        answers = Answers.joined([answers for _, answers in self._checks])
+        rows = np.arange(len(histories))
+        asked = histories.translated(self.users.items, items)
+        evidence = Evidence(rows, asked, answers.coded_by(items).head(self.n))
+        return evidence.take(rows[answers.outcomes != Outcome.FAILED])
+
+    def swap_ids(self) -> tuple[Swap, Vocabulary, Flags]:
+        """The replies, the vocabulary that they are coded by, and who met an outage.
+
+        One user's requests follow each other, in random order, so that drift favours none.
+        """
+        users, submitted = self.users.users, self.shaped(self.users.lists.first_halves())
+        place = np.argsort(asking_order(len(users), self.seed))
+        repeated = place < _REPEATED_USERS
+        askers = np.concatenate([np.tile(np.arange(len(users)), 2), np.flatnonzero(repeated)])
+        announce(self.target, len(askers), "swapping ids")
+        ids = pl.concat([users.ids().rename("user_id"), self._ids(len(askers) - len(users))])
+        order = np.lexsort((random_for(self.seed, "swap").random(len(askers)), place[askers]))
+        queries = Queries(ids, submitted.take(askers), self.users.items, with_fields=True)
+        answers = self.target.answer(queries.take(order), self.n).take(np.argsort(order))
+        own, other = (answers.take(np.arange(len(users)) + turn * len(users)) for turn in (0, 1))
+        again = np.where(repeated, 2 * len(users) + np.cumsum(repeated) - 1, -1)
+        items = answers.items.union(self.users.items)
+        swap = Swap(
+            submitted.translated(self.users.items, items),
+            own.coded_by(items).head(self.n),
+            other.coded_by(items).head(self.n),
+            answers.coded_by(items).take(again).head(self.n),
+            repeated & (answers.outcomes[again] != Outcome.FAILED),
+            own.fields,
+            other.fields,
+        )
+        return swap, items, (own.outcomes == Outcome.FAILED) | (other.outcomes == Outcome.FAILED)
+
+    def shaped(self, histories: ItemLists) -> ItemLists:
+        """As the target takes them: whole, or the last item alone."""
+        if not self.single_items:
+            return histories
+        return histories.keep(histories.positions == histories.lengths[histories.owners] - 1)
+
+    def _ask(self, histories: ItemLists, items: Vocabulary | None = None) -> Answers:
+        items = self.users.items if items is None else items
+        if self._broken:
+            # The checks already bar a pass, and each further error would be retried for nothing.
+            outcomes = np.full(len(histories), Outcome.REFUSED)
+            return Answers(ItemLists.empty(len(histories), len(items)), items, outcomes)
+        return self.target.answer(Queries(self._ids(len(histories)), histories, items), self.n)
+
+    def _ids(self, count: int) -> pl.Series:
+        purpose = f"probe {self.sent}"
+        self.sent += count
+        if self.accounts is None:
+            return fresh_ids(self.users.users, count, self.seed, purpose)
+        drawn = random_for(self.seed, purpose).integers(len(self.accounts), size=count)
+        return self.accounts.gather(drawn).rename("user_id")
