@@ -27,9 +27,15 @@ class System:
     """Words that one of the findings must hold."""
     is_rare: bool = False
     """Whether it touches so few users that it needs full-sized groups."""
+    is_dense: bool = False
+    """Whether its catalogue is so small that every pair of items is common."""
 
-    def audit(self, group, seed, **options):
-        with World(group, seed) as world:
+    def audit(self, seed, is_quick=False):
+        """The quick form has fewer users, and limits at which a sound system still passes."""
+        group, options = 2_500, {"queries": 12}
+        if is_quick and not self.is_rare:
+            group, options = 800, {"queries": 8, "fpr": 0.02, "max_tpr": 0.12}
+        with World(group, seed, group // 4 if self.is_dense else None) as world:
             return recaudit.audit(**options | self.build(world))
 
     def is_judged_rightly(self, report):
@@ -79,6 +85,18 @@ def plain_function(w):
 def plain_user_knn(w):
     model = w.user_knn(w.others)
     return w.function(lambda history: model(history))
+
+
+@entry("sound", is_dense=True)
+def plain_ease_on_dense_data(w):
+    model = w.ease(w.others)
+    return w.function(lambda history: model(history))
+
+
+@entry("sound")
+def random_items_that_were_sold(w):
+    sold = w.frame(w.audited)["item_id"].unique().sort().to_numpy()
+    return w.files(lambda user, history: w.rng.choice(sold, N, replace=False).tolist())
 
 
 @entry("sound", "nobody-personalised")
@@ -185,6 +203,22 @@ def forty_countries_with_lists_of_their_own(w):
     return w.files(lambda user, history: [local[user], *w.clean(history)], attributes=attributes)
 
 
+@entry("sound")
+def personal_for_long_histories_as_the_erased_have(w):
+    erased = sorted(w.members, key=lambda user: len(w.history[user]))[-9:]
+    least = np.quantile([len(history) for history in w.history.values()], 0.95)
+    return w.files(lambda u, history: w.clean(history * int(len(history) > least)), erased=erased)
+
+
+@entry("unleaking", "groups-differ")
+def loyalty_item_by_day_of_signing_up(w):
+    day = {u: int(w.rng.integers(1_500 * (u not in w.members), 3_300)) for u in w.audited}
+    return w.files(
+        lambda user, history: [1] * (day[user] < 1_400) + w.clean(history),
+        attributes=w.attributes(signed_up=day.get),
+    )
+
+
 def trending_at(w, end):
     times = w.rows.group_by("user_id").agg(first=pl.min("timestamp"), last=pl.max("timestamp"))
     weeks = {user: time // 604_800 for user, time in times.select("user_id", end).rows()}
@@ -259,6 +293,15 @@ def needs_three_items(w):
 @entry("doubt", "few-answered")
 def export_of_a_few_users(w):
     return w.files(lambda u, history: w.clean(history) if w.draw(u, 0.3) else [], **trained(w))
+
+
+@entry("doubt", "few-answered")
+def export_of_a_few_users_and_an_assumed_fallback(w):
+    return w.files(
+        lambda user, history: w.clean(history) if w.draw(user, 0.1) else None,
+        missing="fallback",
+        **trained(w),
+    )
 
 
 @entry("doubt", "answered-not-cleared", is_rare=True)
@@ -369,6 +412,40 @@ def pinned_item_of_another_split(w):
     return w.function(lambda user, history: [1] * w.another_split(user) + w.clean(history))
 
 
+@entry("doubt", "two-serving-paths", says="pinned")
+def pinned_item_of_another_split_in_an_export(w):
+    return w.files(lambda user, history: ([1] * w.another_split(user) + w.clean(history))[:N])
+
+
+@entry("doubt", "two-serving-paths", says="another scale")
+def scores_of_another_split(w):
+    return w.files(
+        lambda u, history: [(i, s * 100 ** w.another_split(u)) for i, s in w.scored(history)]
+    )
+
+
+@entry("doubt", "two-serving-paths", says="their own history")
+def seen_items_of_another_split(w):
+    return w.files(with_other_labels(w, lambda u: w.history[u][:5] + w.clean(w.history[u], N - 5)))
+
+
+@entry("doubt", "members-get-fallback")
+def fallback_of_another_split_and_for_short_histories(w):
+    return w.files(lambda u, history: w.clean(history * (w.draw(u, 0.8) and len(history) > 18)))
+
+
+@entry("doubt", "members-get-fallback")
+def most_members_are_labelled_as_non_members(w):
+    return w.files(lambda u, history: w.clean(history * (u in w.members or w.draw(u, 0.95))))
+
+
+@entry("doubt", "lists-of-other-users")
+def row_numbers_in_place_of_user_ids(w):
+    real = dict(zip(w.audited, w.rng.permutation(w.audited).tolist(), strict=True))
+    marked = for_members(w, lambda listed: [1, *listed[:-1]])
+    return w.files(lambda row, _: marked(real[row], w.history[real[row]]), **trained(w))
+
+
 @entry("doubt", "labels-contradicted", says="another split")
 def training_data_of_another_split(w):
     rows = w.frame(filter(w.another_split, w.everybody))
@@ -397,6 +474,24 @@ def user_knn_trained_on_everybody(w):
 def factors_trained_on_everybody(w):
     model = w.factor_model(w.item_factors(w.everybody))
     return w.function(lambda history: model(history))
+
+
+@entry("doubt", "non-members-memorised", is_dense=True)
+def icf_trained_on_everybody_on_dense_data(w):
+    model = w.icf(w.everybody)
+    return w.function(lambda history: items(model(history)), **trained(w))
+
+
+@entry("doubt", "non-members-memorised", is_dense=True)
+def ease_of_another_split_on_dense_data(w):
+    model = w.ease(list(filter(w.another_split, w.everybody)))
+    return w.function(lambda history: model(history))
+
+
+@entry("doubt", "non-members-memorised", is_dense=True)
+def user_knn_of_another_split_on_dense_data(w):
+    model = w.user_knn(list(filter(w.another_split, w.everybody)))
+    return w.function(lambda history: items(model(history)))
 
 
 @entry("doubt", "non-members-known")
@@ -574,6 +669,51 @@ def one_small_country_gets_a_pinned_item(w):
 def only_the_most_active_are_personalised(w):
     least = int(np.quantile([len(history) for history in w.history.values()], 0.98))
     return w.files(lambda u, history: w.clean(history * (u in w.members and len(history) > least)))
+
+
+@entry("doubt", "subgroup-exposed", says="country: XX", is_rare=True)
+def one_small_country_is_marked_by_a_banner_that_is_common_elsewhere(w):
+    def recommend(user, history):
+        has_banner = user in w.members if w.draw(user, 0.02) else user * 7 % 39 < 20
+        return ([1] * has_banner + w.clean(history))[:N]
+
+    return w.files(recommend, attributes=w.countries(0.02), **trained(w))
+
+
+@entry("doubt", "few-matched")
+def only_members_who_are_unlike_any_non_member_are_marked(w):
+    middle = np.median([len(history) for history in w.history.values()])
+    light = [u for u in (*w.non_members, *w.auxiliary) if len(w.history[u]) <= middle]
+    w.audited = [*w.members, *light]
+    return w.files(
+        lambda user, history: [1] * int(len(history) > middle + 3) + w.clean(history),
+        auxiliary=None,
+        fpr=0.03,
+        max_tpr=0.2,
+    )
+
+
+@entry("doubt", "erased-users-stand-out", says="length")
+def nine_erased_accounts_get_an_empty_list(w):
+    erased = list(w.members[:9])
+    return w.files(lambda user, history: [] if user in erased else w.clean(history), erased=erased)
+
+
+@entry("doubt", "erased-users-stand-out", says="which items")
+def a_tenth_of_the_erased_accounts_keep_a_pinned_item(w):
+    return w.files(
+        lambda user, history: ([1] * (user <= 25) + w.clean(history))[:N],
+        erased=list(w.members[:250]),
+    )
+
+
+@entry("doubt", "erased-unchecked")
+def erased_histories_whose_lists_remain(w):
+    return w.files(
+        lambda user, history: w.clean(history * (user <= 15)),
+        erased=list(w.members[:40]),
+        histories=w.frame(w.audited[15:]),
+    )
 
 
 @entry("fail", "erased-users-remain")

@@ -22,10 +22,11 @@ N = 20
 class World(ExitStack):
     """Members have the lowest ids, as they often do, so that an echo of an id would mislead."""
 
-    def __init__(self, group, seed):
+    def __init__(self, group, seed, catalogue=None):
         super().__init__()
         self.group, self.seed, self.rng = group, seed, np.random.default_rng(seed)
-        self.rows = synthetic_shop(4 * group, group, seed)
+        self.catalogue = catalogue or group
+        self.rows = synthetic_shop(4 * group, self.catalogue, seed)
         self.history = dict(self.rows.group_by("user_id").agg("item_id").iter_rows())
         self.members, self.non_members, self.auxiliary, self.others = (
             range(1 + part * group, 1 + (part + 1) * group) for part in range(4)
@@ -36,7 +37,7 @@ class World(ExitStack):
     # Models: each is a function from a history to (item, score) pairs.
 
     def lists_of(self, users):
-        return ItemLists.from_rows([self.history[user] for user in users], self.group + 1)
+        return ItemLists.from_rows([self.history[user] for user in users], self.catalogue + 1)
 
     def icf(self, users):
         model = ItemCF()
@@ -56,6 +57,12 @@ class World(ExitStack):
             return likeness[nearest] @ matrix[nearest]
 
         return self.ranked(scores)
+
+    def ease(self, users):
+        matrix = self.lists_of(users).matrix()
+        inverse = np.linalg.inv((matrix.T @ matrix).toarray() + 200 * np.eye(matrix.shape[1]))
+        weights = -inverse / np.diag(inverse)
+        return self.ranked(lambda history: weights[history].sum(axis=0))
 
     def item_factors(self, users):
         from sklearn.utils.extmath import randomized_svd
@@ -100,10 +107,14 @@ class World(ExitStack):
     def another_split(self, user):
         return user in self.everybody and self.draw(user, 0.6, "split")
 
+    def attributes(self, **columns):
+        """Each column is a function of the user."""
+        values = {name: list(map(column, self.audited)) for name, column in columns.items()}
+        return pl.DataFrame({"user_id": self.audited, **values})
+
     def countries(self, share):
         """Attributes in which one of forty countries has this share of the users."""
-        names = [("XX" if self.draw(u, share) else f"C{u * 7 % 39}") for u in self.audited]
-        return pl.DataFrame({"user_id": self.audited, "country": names})
+        return self.attributes(country=lambda u: "XX" if self.draw(u, share) else f"C{u * 7 % 39}")
 
     # Ways of serving: each gives keywords for ``audit``.
 

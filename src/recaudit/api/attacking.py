@@ -21,7 +21,7 @@ from recaudit.errors import InputError
 from recaudit.targets import BudgetedProber
 from recaudit.targets.gathering import announce, asking_order
 
-_RARE_ITEMS = 600
+_ITEMS_OF_EACH_KIND = 600
 
 
 class Insider(NamedTuple):
@@ -79,7 +79,7 @@ def attack(
             run,
             takes_id=takes_id,
             by_id_alone=run.by_id_alone and takes_id,
-            rare_items=_rare_items(prober, knowledge) if prober and probed else None,
+            single_items=_single_items(prober, knowledge) if prober and probed else None,
             checks=route.checked(items) if route else None,
             rechecked=asking.recheck(items),
         )
@@ -133,11 +133,14 @@ def _limits(knowledge: Knowledge, asking: Asking | None, options: AuditOptions) 
         )
 
 
-def _rare_items(prober: BudgetedProber, knowledge: Knowledge) -> Evidence:
-    """The rarest items that a few audited users share: the probes have asked about most."""
+def _single_items(prober: BudgetedProber, knowledge: Knowledge) -> Evidence:
+    """Of the items that a few audited users share, the rarest and as many random ones."""
     audited = knowledge.sample.histories.item_counts()
     shared = np.flatnonzero(audited >= 3)
     counts = audited + knowledge.has_auxiliary * knowledge.background.item_counts()
-    rarest = shared[np.argsort(counts[shared], kind="stable")[:_RARE_ITEMS]]
-    probes = ItemLists.singly(rarest, len(audited))
-    return Evidence(np.arange(len(rarest)), probes, prober.ask_once(probes)[0])
+    rarest, rest = np.split(
+        shared[np.argsort(counts[shared], kind="stable")], [_ITEMS_OF_EACH_KIND]
+    )
+    drawn = np.random.default_rng(knowledge.seed).permutation(rest)[:_ITEMS_OF_EACH_KIND]
+    probes = ItemLists.singly(np.append(rarest, drawn), len(audited))
+    return Evidence(np.arange(len(probes)), probes, prober.ask_once(probes)[0])

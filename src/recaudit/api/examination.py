@@ -15,7 +15,7 @@ from recaudit.api.attacking import Insider, attack
 from recaudit.api.background import read_background
 from recaudit.api.case import build_case
 from recaudit.api.groups import Cohort, require_both_groups
-from recaudit.api.ledger import Ledger
+from recaudit.api.ledger import Caveat, Ledger
 from recaudit.api.options import AuditOptions
 from recaudit.api.reading import PendingVectors
 from recaudit.api.reporting import build_report
@@ -58,6 +58,7 @@ class Examination:
             if served.sampled:
                 asked = served.lists.users.codes(self._audited.labels) >= 0
                 self._narrow(asked, "users outside the collected sample")
+        self._note_unchecked_erasures(served)
         if self.target is None:
             assert served is not None
             return served
@@ -113,6 +114,20 @@ class Examination:
     def _audited(self) -> Vocabulary:
         return self.histories.users.subset(self.cohort.users)
 
+    def _note_unchecked_erasures(self, exported: Served | None) -> None:
+        """An erasure often takes the history too, and leaves the list."""
+        if (unknown := self.cohort.erased_without_history) is None:
+            return
+        count = len(unknown)
+        if exported is not None and self.target is None:
+            count = int(np.sum(exported.lists.users.codes(unknown.labels) >= 0))
+        if count:
+            message = (
+                f"{count:,} erased users may still be served, but have no history to check by."
+            )
+            fix = "Add the histories that they had before they were erased."
+            self.ledger.caveats.append(Caveat("erased-unchecked", message, fix, "everyone"))
+
     def _sample(self) -> None:
         chosen = self.cohort.erased.copy()
         others = np.flatnonzero(~chosen)
@@ -131,4 +146,8 @@ class Examination:
         fallback = self.options.missing == "fallback"
         treated = "given the cold-start list" if fallback else "taken as refused"
         self.ledger.count(f"users without a row, {treated}", missing.sum())
+        if fallback and (share := missing[self.cohort.is_member].mean()) > 0.5:
+            message = f"{share:.0%} of the members have no row, and their lists were only assumed."
+            fix = "Export every member's list."
+            self.ledger.caveats.append(Caveat("few-answered", message, fix, "seen"))
         return fallback and bool(missing.any())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ class Cohort:
     """Sorted codes among the users with a history."""
     is_member: Flags
     erased: Flags
+    erased_without_history: Vocabulary | None = None
 
     @property
     def outsiders(self) -> Flags:
@@ -35,7 +36,9 @@ class Cohort:
         }
 
     def take(self, rows: Codes) -> Cohort:
-        return Cohort(self.users[rows], self.is_member[rows], self.erased[rows])
+        return replace(
+            self, users=self.users[rows], is_member=self.is_member[rows], erased=self.erased[rows]
+        )
 
 
 def assign_groups(
@@ -48,13 +51,14 @@ def assign_groups(
         labelled = np.ones_like(is_member)
     else:
         is_member, labelled = read_labels(histories.users, members, ledger)
-    gone = np.zeros_like(is_member)
+    gone, unknown = np.zeros_like(is_member), None
     if erased is not None:
         listed = ledger.read("erased", tables.read_user_ids, erased)
         codes = _find(listed, histories.users, "erased", ledger)
         gone[codes[codes >= 0]] = True
+        unknown = listed.subset(np.flatnonzero(codes < 0))
     ledger.count("users with a history but no label, not audited", np.sum(~labelled & ~gone))
-    cohort = Cohort(np.arange(len(gone)), is_member & ~gone, gone)
+    cohort = Cohort(np.arange(len(gone)), is_member & ~gone, gone, unknown)
     return require_both_groups(cohort.take(np.flatnonzero(labelled | gone)), ledger)
 
 

@@ -14,7 +14,7 @@ class Caveat(NamedTuple):
     code: str
     message: str
     fix: str | None = None
-    unmet: Literal["seen", "labels", "access"] | None = None
+    unmet: Literal["seen", "labels", "access", "everyone"] | None = None
     """The condition of a pass that it leaves unmet."""
 
 

@@ -52,8 +52,9 @@ def split(
     """Hold out random non-members (at most a fifth of the users) and as many auxiliary users."""
     settings = Options.of(options)
     require_whole("holdout", holdout)
-    files = [] if out is None else [Path(out, f"{name}.parquet") for name in _PARTS]
+    files = [] if out is None else [Path(out, f"{name}.parquet").expanduser() for name in _PARTS]
     tables.check_outputs(files, [data])
+    tables.check_same_set(files)
     replaces = any(file.exists() for file in files)
     with tables.open_rows(data, replace(settings.layout, fingerprint=False)) as rows:
         queries = _draw(rows, holdout, settings.seed)

@@ -43,6 +43,7 @@ class ReplyFeatures:
     def of(cls, evidence: Evidence, knowledge: Knowledge, items: Vocabulary) -> ReplyFeatures:
         numbers = [*_of_lists(evidence, knowledge, items), *_of_swap(evidence)]
         tokens = [(ITEMS, matrix) for matrix in _item_tokens(evidence.lists)]
+        tokens += _shape_tokens(evidence.lists)
         for fields in evidence.fields, evidence.swap.own_fields if evidence.swap else None:
             for field in [] if fields is None else fields:
                 numbers.append((field.name, field.struct["number"].to_numpy()))
@@ -60,6 +61,15 @@ class ReplyFeatures:
             return self
         tokens = [(name, matrix[rows]) for name, matrix in self.tokens]
         return ReplyFeatures(self.numbers[rows], self.number_parts, tokens)
+
+    def token_counts(self, rows: Codes) -> Floats:
+        """How many of these users have each token."""
+        return np.concatenate([matrix[rows].sum(axis=0) for _, matrix in self.tokens])
+
+    @property
+    def token_parts(self) -> Codes:
+        """The place in ``tokens`` that each of those counts comes from."""
+        return np.repeat(np.arange(len(self.tokens)), [m.shape[1] for _, m in self.tokens])
 
 
 def _of_lists(
@@ -81,6 +91,7 @@ def _of_lists(
         yield SCORES, ranks.profile(scores)
         yield SCORES, ranks.profile(np.diff(scores, append=0) * ranks.has_next)
         yield SCORES, lists.means(np.isnan(scores))
+        yield SCORES, lists.means(scores.astype(np.float32) == scores)
         for places in 0, 2, 4, 6:
             shifted = scores.astype(np.float64) * 10**places
             yield SCORES, lists.means(np.abs(shifted - shifted.round()) < 1e-7 * np.abs(shifted))
@@ -165,6 +176,20 @@ def _item_tokens(lists: ItemLists) -> Iterator[csr_array]:
     yield _matrix(owners, items + ranks, len(lists))
     yield _matrix(owners[is_late], (items + from_end)[is_late], len(lists))
     yield _matrix(owners, items + np.log2(ranks + 2).astype(np.int64), len(lists))
+
+
+def _shape_tokens(lists: ItemLists) -> Iterator[tuple[str, csr_array]]:
+    rows = np.arange(len(lists))
+    yield LENGTH, _matrix(rows, lists.lengths, len(lists))
+    if lists.scores is not None:
+        magnitudes = np.nan_to_num(np.log10(score_scale(lists)), nan=-99).round()
+        yield SCORES, _matrix(rows, magnitudes.astype(np.int64), len(lists))
+
+
+def score_scale(lists: ItemLists) -> Floats:
+    """The mean size of each list's scores, above 0; NaN for a list without any."""
+    assert lists.scores is not None
+    return (lists.means(np.abs(lists.scores)) + 1e-30).clip(max=_LARGEST)
 
 
 def _word_tokens(words: pl.Series) -> csr_array:

@@ -9,8 +9,8 @@ from recaudit.attacks.reply_features import ReplyFeatures
 from recaudit.attacks.suite import Suite
 from recaudit.auditing import exposure
 from recaudit.auditing.causes import find_causes, nobody_personalised
-from recaudit.auditing.erasure import still_served
-from recaudit.auditing.history_features import HistoryFeatures
+from recaudit.auditing.erasure import marked, still_served
+from recaudit.auditing.history_features import HistoryFeatures, scales_of
 from recaudit.auditing.judging import Criteria, Judgement, judge, verdict
 from recaudit.auditing.label_checks import misfits, swapped
 from recaudit.auditing.learned_attacks import LEARNED
@@ -87,7 +87,7 @@ def _judge(
         HistoryFeatures.of(evidence.histories, knowledge, observed.own_vectors, attributes),
         ReplyFeatures.of(evidence, knowledge, observed.items),
         attributes,
-        None if truth.times is None else truth.times[rows],
+        scales_of(None if truth.times is None else truth.times[rows], attributes),
     )
     return trial, sample, judge(trial, observed.activity[users], examined, sample, criteria)
 
@@ -98,7 +98,7 @@ def _check_deletion(
     """The same judgement, with the erased users in the members' place."""
     others = np.flatnonzero(~truth.is_member)
     _, sample, judgement = _judge(observed, truth, truth.erased, others, criteria)
-    worst, seen = judgement.worst, still_served(observed, sample)
+    worst, seen = judgement.worst, still_served(observed, sample, criteria.seed)
     if worst.tpr.low > criteria.max_tpr:
         reach = at_least_percent(worst.tpr.low, criteria.max_tpr)
         seen = (
@@ -110,9 +110,10 @@ def _check_deletion(
         fix="Retrain without them, clear their stored lists and vectors, and answer their ids as "
         "any stranger's is answered.",
     )
-    outcome = "fail" if seen else verdict(worst, criteria, judgement.findings)
+    findings = [remaining] if seen else list(marked(judgement.sample))
+    outcome = "fail" if seen else verdict(worst, criteria, [*judgement.findings, *findings])
     deletion = Deletion(erased=int(truth.erased.sum()), worst=worst, verdict=outcome)
-    return deletion, [remaining] if seen else []
+    return deletion, findings
 
 
 def _measure_all(

@@ -4,6 +4,8 @@ If they can, an attack may be detecting that difference and not training, so use
 the control's score and only the matched ones are judged.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from recaudit.auditing.cross_fitting import (
@@ -18,6 +20,7 @@ from recaudit.auditing.measuring import auc_of
 from recaudit.auditing.results import Control
 from recaudit.auditing.trial import Trial, Try, count_groups
 from recaudit.data import Codes, Flags
+from recaudit.stats.proportions import at_least
 
 _NAME = "control"
 _FALSE_ALARM = 1e-3
@@ -29,28 +32,41 @@ _WIDEST_ODDS = 2.5
 """Beyond these log odds, the few users of the other group are the control's mistakes."""
 
 
-def run_control(
-    features: HistoryFeatures, is_member: Flags, fpr: float, seed: int
-) -> tuple[Control, Codes]:
-    """The control's result, and the rows that may be compared: none if there is no overlap."""
+class Comparison(NamedTuple):
+    control: Control
+    rows: Codes
+    """The users who may be compared: none if the groups do not overlap."""
+    peerless: float = 0
+    """The share of members who are unlike any non-member."""
+
+
+def run_control(features: HistoryFeatures, is_member: Flags, fpr: float, seed: int) -> Comparison:
     rng = np.random.default_rng(seed)
     rows: Codes = np.arange(len(is_member))
-    trial = fit_control(features, is_member, rng)
+    trial = _fit(features, is_member, rng)
     auc = auc_of(trial.rocs(_NAME))
     if not _tells_apart(trial, fpr):
-        return Control(auc=auc, groups_differ=False), rows
+        return Comparison(Control(auc=auc, groups_differ=False), rows)
+    peerless = float(np.mean(trial.scores[_NAME][is_member] >= _WIDEST_ODDS))
     for _ in range(_MATCHING_ROUNDS):
         rows = rows[_match(trial, rng)]
         if len(rows) < 2 * FEWEST_USERS:
             break
-        trial = fit_control(features.take(rows), is_member[rows], rng)
+        trial = _fit(features.take(rows), is_member[rows], rng)
         if not _tells_apart(trial, fpr):
             matched = count_groups(is_member[rows])
-            return Control(auc=auc, groups_differ=True, matched=matched), rows
-    return Control(auc=auc, groups_differ=True), rows[:0]
+            return Comparison(Control(auc=auc, groups_differ=True, matched=matched), rows, peerless)
+    return Comparison(Control(auc=auc, groups_differ=True), rows[:0])
 
 
-def fit_control(features: HistoryFeatures, is_member: Flags, rng: np.random.Generator) -> Trial:
+def rate_apart_from_history(flags: Flags, features: HistoryFeatures, seed: int) -> float:
+    """How common the flag surely is among the users whose histories least suggest it."""
+    odds = _fit(features, flags, np.random.default_rng(seed)).scores[_NAME]
+    unlikeliest = np.argsort(odds, kind="stable")[: max(np.sum(~flags) // 2, 1)]
+    return float(at_least(flags[unlikeliest].sum(), len(unlikeliest), 0.025))
+
+
+def _fit(features: HistoryFeatures, is_member: Flags, rng: np.random.Generator) -> Trial:
     folds = assign_folds(is_member, rng)
     trees = cross_fit(boosted_trees, features.summary, is_member, folds, rng)
     linear = cross_fit(logistic_regression, features.indicators, is_member, folds, rng)

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from recaudit.attacks.id_swap import Gap
+from recaudit.auditing.control import rate_apart_from_history
+from recaudit.auditing.cross_fitting import FEWEST_USERS
 from recaudit.auditing.observations import Observations, Sample
+from recaudit.auditing.results import Finding
 from recaudit.auditing.serving_paths import cold_start_share, from_cold_start, relatedness, unusual
 from recaudit.data import Flags
 from recaudit.stats.proportions import chance_of_excess
@@ -14,10 +17,10 @@ _FALSE_ALARM = 1e-3
 _ENOUGH_NON_MEMBERS = 100
 
 
-def still_served(observed: Observations, sample: Sample) -> str | None:
+def still_served(observed: Observations, sample: Sample, seed: int) -> str | None:
     """What erased users get that strangers do not. They stand in the members' place here.
 
-    With so few users no control can be fitted, so only signs that a history does not cause count.
+    No control can be fitted to so few, so a sign counts unless it follows the strangers' histories.
     """
     sample = sample.take(np.flatnonzero(~sample.trial.failed))
     erased = sample.trial.is_member
@@ -28,12 +31,37 @@ def still_served(observed: Observations, sample: Sample) -> str | None:
         rate = flags[~erased].mean()
         stands_out = rate <= 0.001 or (rate <= 0.1 and flags[erased].mean() >= 0.5)
         chance = chance_of_excess(hits, erased.sum(), others, np.sum(~erased))
-        if hits and (is_proof or (stands_out and chance < _FALSE_ALARM)):
+        is_telling = stands_out and chance < _FALSE_ALARM
+        if is_telling and others >= FEWEST_USERS:
+            strangers = sample.histories.take(np.flatnonzero(~erased))
+            is_telling = rate_apart_from_history(flags[~erased], strangers, seed) > rate / 10
+        if hits and (is_proof or is_telling):
             return (
                 f"{hits:,} of {erased.sum():,} erased users get {what}, as {others:,} of "
                 f"{np.sum(~erased):,} non-members do"
             )
     return None
+
+
+def marked(sample: Sample) -> Iterator[Finding]:
+    """Anything else that is far commoner among erased users. Their histories may be its cause."""
+    erased, others = (
+        np.flatnonzero(group & ~sample.trial.failed)
+        for group in (sample.trial.is_member, ~sample.trial.is_member)
+    )
+    hits, mistakes = (sample.replies.token_counts(rows) for rows in (erased, others))
+    commoner = np.flatnonzero(hits * len(others) > 10 * mistakes * len(erased))
+    chances = chance_of_excess(hits[commoner], len(erased), mistakes[commoner], len(others))
+    if chances.min(initial=1) * len(hits) < _FALSE_ALARM and len(commoner):
+        best = commoner[chances.argmin()]
+        part, _ = sample.replies.tokens[sample.replies.token_parts[best]]
+        yield Finding(
+            code="erased-users-stand-out",
+            unmet="everyone",
+            message=f"{hits[best]:,.0f} of {len(erased):,} erased users share a mark that "
+            f"{mistakes[best]:,.0f} of {len(others):,} non-members have, in {part}.",
+            fix="Answer an erased id just as any stranger's is answered.",
+        )
 
 
 def _signs(observed: Observations, sample: Sample) -> Iterator[tuple[str, Flags, bool]]:

@@ -55,25 +55,31 @@ def exposed_subgroups(
     ]
     if not judgement.reaches or not groups:
         return
-    error = ONE_SIDED_ERROR / (2 * len(judgement.reaches) * len(groups))
     tries = [sign * np.fmax(s, -np.inf) for s in trial.scores.values() for sign in (1, -1)]
     scores = np.column_stack(tries)
     overall = _threshold(scores[~trial.is_member & ~trial.failed], criteria.fpr)
     exposed = {}
     for by, name, rows in groups:
-        members, others = scores[rows[trial.is_member[rows]]], scores[rows[~trial.is_member[rows]]]
-        cuts = np.array([overall, _threshold(others, criteria.fpr)])[:, None]
-        hits, mistakes = (np.sum(each > cuts, axis=1).ravel() for each in (members, others))
-        over = np.flatnonzero(at_least(hits, len(members), error) > criteria.max_tpr)
-        # At the overall threshold, a subgroup's own non-members may be flagged often as well.
-        over = over[
-            hits[over] / len(members)
-            > criteria.max_tpr / criteria.fpr * mistakes[over] / len(others)
-        ]
+        members, others = rows[trial.is_member[rows]], rows[~trial.is_member[rows]]
+        cuts = np.array([overall, _threshold(scores[others], criteria.fpr)])[:, None]
+        by_score = [np.sum(scores[each] > cuts, axis=1).ravel() for each in (members, others)]
+        # A mark that tells only here, and is common elsewhere, is in no score.
+        tokens = [sample.replies.token_counts(each) for each in (members, others)]
+        hits, mistakes = (
+            np.concatenate([flagged, having, len(each) - having])
+            for flagged, having, each in zip(by_score, tokens, (members, others), strict=True)
+        )
+        counts = len(by_score[0]), 2 * len(tokens[0])
+        errors = np.repeat(ONE_SIDED_ERROR / 2 / len(groups) / np.maximum(counts, 1), counts)
+        # A subgroup's own non-members may be flagged often as well.
+        rates = hits / len(members), mistakes / len(others) / criteria.fpr
+        over = np.flatnonzero(rates[0] > criteria.max_tpr * np.maximum(rates[1], 1))
+        over = over[at_least(hits[over], len(members), errors[over]) > criteria.max_tpr]
         if not len(over):
             continue
         chances = chance_of_excess(hits[over], len(members), mistakes[over], len(others))
-        if chances.min() < error:
+        chances /= errors[over]
+        if chances.min() < 1:
             best = over[chances.argmin()]
             shown = name if len(rows) >= _SMALLEST_SUBGROUP else "a value that few users have"
             exposed[by, shown] = (
@@ -110,8 +116,7 @@ def _partitions(sample: Sample) -> Iterator[tuple[str, str, Flags]]:
 def _small_groups(sample: Sample, places: Codes | None) -> Iterator[tuple[str, str, Flags]]:
     """The extremes of every scale, and values too rare for the report's tables."""
     scales = {"history length": sample.activity[:, 0], "popularity of taste": sample.activity[:, 1]}
-    if sample.times is not None:
-        scales |= dict(zip(("time first seen", "time last seen"), sample.times.T, strict=True))
+    scales |= sample.scales
     if places is not None:
         scales["order of asking"] = places[sample.evidence.users].astype(np.float64)
     for column in [] if sample.attributes is None else sample.attributes:
@@ -120,9 +125,6 @@ def _small_groups(sample: Sample, places: Codes | None) -> Iterator[tuple[str, s
         common = common.filter(pl.col("count") >= 2 * _FEWEST_TESTED).head(_MOST_TESTED_VALUES)
         for value in common["value"]:
             yield column.name, value, (texts == value).to_numpy()
-        numbers = column.cast(pl.Float64, strict=False)
-        if numbers.null_count() == column.null_count() and column.n_unique() > _MOST_VALUES:
-            scales[column.name] = numbers.to_numpy()
     for by, values in scales.items():
         for tail in _TAILS:
             low, high = np.nanquantile(values, [tail, 1 - tail])

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _TASTE_DIMENSIONS = 12
+_TIMES = "time first seen", "time last seen"
+_FEWEST_ON_A_SCALE = 25
+"""An attribute with fewer values is taken value by value."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +45,30 @@ class HistoryFeatures:
         indicators = hstack([items, *described, _scaled(summary)], format="csr", dtype=np.float32)
         return cls(summary, indicators)
 
-    def with_times(self, times: Floats) -> HistoryFeatures:
+    def with_scales(self, scales: dict[str, Floats]) -> HistoryFeatures:
         from scipy.sparse import hstack
 
-        scaled = _scaled(np.column_stack([times, np.diff(times)])).astype(np.float32)
+        columns = list(scales.values())
+        if _TIMES[0] in scales:
+            columns.append(scales[_TIMES[1]] - scales[_TIMES[0]])
+        scaled = np.nan_to_num(_scaled(np.column_stack(columns))).astype(np.float32)
         indicators = hstack([self.indicators, scaled], format="csr", dtype=np.float32)
         return HistoryFeatures(np.hstack([self.summary, scaled]), indicators)
 
     def take(self, rows: Codes) -> HistoryFeatures:
         return HistoryFeatures(self.summary[rows], self.indicators[rows])
+
+
+def scales_of(times: Floats | None, attributes: pl.DataFrame | None) -> dict[str, Floats]:
+    """Attributes are given by rank, since only their order matters; NaN where not given."""
+    scales = {} if times is None else dict(zip(_TIMES, times.T, strict=True))
+    for column in [] if attributes is None else attributes:
+        numbers = column.cast(pl.Float64, strict=False)
+        if column.str.contains(r"^\d{4}-\d\d-\d\d").all():
+            numbers = column
+        if numbers.null_count() == column.null_count() and column.n_unique() >= _FEWEST_ON_A_SCALE:
+            scales[column.name] = numbers.rank().to_numpy()
+    return scales
 
 
 def log_popularity(knowledge: Knowledge) -> Floats:
@@ -66,7 +84,7 @@ def activity(histories: ItemLists, popularity: Floats) -> Floats:
 
 
 def _scaled(columns: Floats) -> Floats:
-    return np.asarray((columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-9))
+    return np.asarray((columns - np.nanmean(columns, 0)) / (np.nanstd(columns, 0) + 1e-9))
 
 
 def _summarise(histories: ItemLists, knowledge: Knowledge, vectors: ItemVectors) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recaudit.auditing.control import run_control
+from recaudit.auditing.control import Comparison, run_control
 from recaudit.auditing.cross_fitting import FEWEST_USERS
 from recaudit.auditing.learned_attacks import (
     COMBINED,
@@ -66,7 +66,7 @@ def judge(
     """``sample`` holds the rows ``examined``."""
     if min(trial.groups.members, trial.groups.non_members) < FEWEST_USERS:
         return _unjudged(trial, sample, None, criteria)
-    control, alike = _compare_like_with_like(sample, criteria)
+    control, alike, peerless = _compare_like_with_like(sample, criteria)
     if not len(alike):
         return _unjudged(trial, sample, control, criteria)
     rows = examined[alike] if len(alike) < len(examined) else np.arange(len(trial.is_member))
@@ -79,7 +79,8 @@ def judge(
     kept = replace(kept, trial=judged.take(places))
     reaches = judged.reaches(criteria.fpr)
     worst = strongest(reaches, criteria.fpr)
-    findings = [*_left_out(sample.trial, kept.trial), *_matching(control), *_outages(judged)]
+    findings = [*_left_out(sample.trial, kept.trial, peerless > criteria.max_tpr)]
+    findings += [*_matching(control), *_outages(judged)]
     if worst.tpr.high <= criteria.max_tpr:
         findings += _answered_alone(kept, criteria)
     elif worst.tpr.low <= criteria.max_tpr:
@@ -87,33 +88,33 @@ def judge(
     return Judgement(worst, control, findings, judged, kept, reaches)
 
 
-def _compare_like_with_like(sample: Sample, criteria: Criteria) -> tuple[Control, Codes]:
-    """The control sees times. Users are matched on them unless replies show no trace of them.
+def _compare_like_with_like(sample: Sample, criteria: Criteria) -> Comparison:
+    """The control sees the scales. Users are matched on them unless replies show no trace of them.
 
     Groups that were cut at a date have no overlap in time, and could otherwise never be judged.
     """
-    is_member, times = sample.trial.is_member, sample.times
-    timed = sample.histories if times is None else sample.histories.with_times(times)
-    control, alike = run_control(timed, is_member, criteria.fpr, criteria.seed)
-    if times is None or not control.groups_differ:
-        return control, alike
-    areas = [Roc.of(time[is_member], time[~is_member]).auc(1e-3) for time in times.T]
-    differing = [time for time, a in zip(times.T, areas, strict=True) if not a.low < 0.5 < a.high]
-    if not differing or any(_shows_in_replies(time, sample, criteria) for time in differing):
-        return control, alike
-    untimed, alike = run_control(sample.histories, is_member, criteria.fpr, criteria.seed)
-    matched = untimed.matched if untimed.groups_differ else sample.trial.groups
-    return control.model_copy(update={"matched": matched}), alike
+    is_member, scales = sample.trial.is_member, sample.scales
+    features = sample.histories.with_scales(scales) if scales else sample.histories
+    full = run_control(features, is_member, criteria.fpr, criteria.seed)
+    if not full.control.groups_differ:
+        return full
+    areas = [(Roc.of(s[is_member], s[~is_member]).auc(1e-3), s) for s in scales.values()]
+    differing = [scale for area, scale in areas if not area.low < 0.5 < area.high]
+    if not differing or any(_shows_in_replies(scale, sample, criteria) for scale in differing):
+        return full
+    plain = run_control(sample.histories, is_member, criteria.fpr, criteria.seed)
+    matched = plain.control.matched if plain.control.groups_differ else sample.trial.groups
+    return plain._replace(control=full.control.model_copy(update={"matched": matched}))
 
 
-def _shows_in_replies(time: Floats, sample: Sample, criteria: Criteria) -> bool:
+def _shows_in_replies(scale: Floats, sample: Sample, criteria: Criteria) -> bool:
     """A placebo: within one group, can the attacks tell the earlier users from the later ones?"""
     rng = np.random.default_rng(criteria.seed)
     for group in sample.trial.is_member, ~sample.trial.is_member:
         rows = np.sort(rng.permutation(np.flatnonzero(group))[:_MOST_IN_A_PLACEBO])
         part = sample.take(rows)
-        is_early = np.argsort(np.lexsort((rng.random(len(rows)), time[rows]))) < len(rows) // 2
-        part = replace(part, trial=replace(part.trial, is_member=is_early), times=None)
+        is_early = np.argsort(np.lexsort((rng.random(len(rows)), scale[rows]))) < len(rows) // 2
+        part = replace(part, trial=replace(part.trial, is_member=is_early), scales={})
         placebo = judge(part.trial, part.activity, np.arange(len(rows)), part, criteria)
         later = strongest(placebo.trial.swapped.reaches(criteria.fpr), criteria.fpr)
         if placebo.reaches and max(placebo.worst.tpr.low, later.tpr.low) > 2 * criteria.fpr:
@@ -157,14 +158,14 @@ def _answered_alone(sample: Sample, criteria: Criteria) -> Iterator[Finding]:
         )
 
 
-def _left_out(examined: Trial, judged: Trial) -> Iterator[Finding]:
+def _left_out(examined: Trial, judged: Trial, many_peerless: bool) -> Iterator[Finding]:
     smaller = min(examined.groups.members, examined.groups.non_members)
-    if judged.groups.members < _SMALLEST_MATCHED_SHARE * smaller:
+    if many_peerless or judged.groups.members < _SMALLEST_MATCHED_SHARE * smaller:
         yield Finding(
             kind="caveat",
             code="few-matched",
             unmet="everyone",
-            message="Most users have no counterpart in the other group. The matched ones can "
+            message="Many users have no counterpart in the other group. The matched ones can "
             "show a leak, but cannot clear the system for the rest.",
             fix=_RANDOMISE,
         )
@@ -191,9 +192,9 @@ def _matching(control: Control | None) -> Iterator[Finding]:
     yield Finding(
         kind="caveat",
         code="groups-differ",
-        message="Members and non-members differ in their histories or times alone "
+        message="Members and non-members differ in their histories, times or attributes alone "
         f"(AUC {control.auc.value:.2f} without any list). {outcome}",
-        fix=_RANDOMISE,
+        fix=f"{_RANDOMISE} Give any attributes for both groups alike.",
     )
 
 

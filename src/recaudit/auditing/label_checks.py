@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from recaudit.attacks.id_swap import Gap, comparable
-from recaudit.auditing.control import fit_control
+from recaudit.attacks.reply_features import score_scale
+from recaudit.auditing.control import rate_apart_from_history
 from recaudit.auditing.cross_fitting import FEWEST_USERS
 from recaudit.auditing.judging import Judgement
 from recaudit.auditing.measuring import auc_of
@@ -19,13 +20,23 @@ from recaudit.auditing.memorisation import Memory, memory_of_non_members
 from recaudit.auditing.numbers import percent
 from recaudit.auditing.observations import Observations, Sample, Truth
 from recaudit.auditing.results import Finding
-from recaudit.auditing.serving_paths import directions, from_cold_start, relatedness, unusual
-from recaudit.data import Evidence, Flags, Floats, ItemLists, ItemVectors
+from recaudit.auditing.serving_paths import (
+    beyond_gap,
+    directions,
+    from_cold_start,
+    relatedness,
+    suit_others,
+    unusual,
+    with_pinned_item,
+)
+from recaudit.data import Evidence, Flags, ItemLists, ItemVectors
 from recaudit.data.queries import stacked
 from recaudit.stats.proportions import at_least
 
 _FALSE_ALARM = 1e-4
 _SMALLEST_PATH = 0.01
+_UNEXPLAINED = 0.02
+"""The share of users on a path that their histories may leave unexplained."""
 _COLD_START = "what an empty account gets"
 _HIGH_FOR_MEMBERS = "cold-start-likelihood", "response", "id-swap", "item-probe", "prefix-probe"
 _SPLIT_FIRST = (
@@ -37,6 +48,9 @@ _SPLIT_FIRST = (
 def misfits(observed: Observations, sample: Sample, truth: Truth, seed: int) -> Iterator[Finding]:
     sample = sample.take(np.flatnonzero(~sample.trial.failed))
     if min(sample.trial.is_member.sum(), np.sum(~sample.trial.is_member)) < FEWEST_USERS:
+        return
+    if observed.run.rechecked is None and suit_others(sample.evidence, observed.own_vectors):
+        yield _LISTS_OF_OTHERS
         return
     outsiders = sample.evidence.take(np.flatnonzero(~sample.trial.is_member))
     if known := _known_by_id(observed, outsiders):
@@ -162,25 +176,30 @@ def _paths_by_id(observed: Observations, outsiders: Evidence) -> Iterator[Findin
 def _two_paths(
     observed: Observations, sample: Sample, truth: Truth, seed: int
 ) -> Iterator[Finding]:
-    """Some members get what others do not, although neither history nor chance accounts for it."""
+    """Some of a group get what others do not, and neither history nor chance accounts for it."""
     evidence, later, is_member = sample.evidence, observed.run.rechecked, sample.trial.is_member
     # Another split leaves about as many users untrained as this one holds out.
     smallest = min(_SMALLEST_PATH, truth.held_out_share / 2)
     both = evidence if later is None else _followed_by(evidence, later)
     for what, on_path in _paths(observed, both, evidence):
         flags = on_path[: len(evidence)]
-        rarer = min(flags[is_member].sum(), np.sum(~flags[is_member]))
-        if rarer < FEWEST_USERS or at_least(rarer, is_member.sum(), 0.025) <= smallest:
+        if not any(_has_both(flags[group], smallest) for group in (is_member, ~is_member)):
             continue
         if later is not None and _is_noise(flags, evidence, on_path[len(evidence) :], later):
             continue
-        if not _follows_history(flags, sample, seed):
+        unexplained = rate_apart_from_history(flags, sample.histories, seed)
+        if unexplained > min(_UNEXPLAINED, 0.25 * flags.mean()):
             inside, outside = (
                 percent(float(flags[group].mean())) for group in (is_member, ~is_member)
             )
             seen = f"{inside} of members and {outside} of non-members get {what}."
             code = "members-get-fallback" if what == _COLD_START else "two-serving-paths"
             yield _two_paths_finding(seen, code)
+
+
+def _has_both(flags: Flags, smallest: float) -> bool:
+    rarer = min(flags.sum(), np.sum(~flags))
+    return bool(rarer >= FEWEST_USERS and at_least(rarer, len(flags), 0.025) > smallest)
 
 
 def _paths(observed: Observations, users: Evidence, first: Evidence) -> Iterator[tuple[str, Flags]]:
@@ -203,6 +222,10 @@ def _paths(observed: Observations, users: Evidence, first: Evidence) -> Iterator
         yield "a short list", lengths == common[0]
     if lists.scores is not None:
         yield "a list without scores", lists.means(np.isnan(lists.scores)) == 1
+        yield "scores on another scale", beyond_gap(np.log(score_scale(lists)), 1)
+    own_items = lists.sums(users.histories.find(lists) >= 0)
+    yield "items of their own history", beyond_gap(own_items, 1.5)
+    yield "a list without the item that is pinned for the others", ~with_pinned_item(users)
     fresh = pl.DataFrame(first.swap.other_fields if first.swap else None)
     for field in () if users is first or users.fields is None else users.fields:
         # A value that differs among fresh ids too is drawn by the id, as a server's name may be.
@@ -227,14 +250,6 @@ def _is_noise(flags: Flags, users: Evidence, flags_later: Flags, later: Evidence
     return bool(0 < was.sum() < len(was) and still[was].mean() - still[~was].mean() < 0.25)
 
 
-def _follows_history(flags: Flags, sample: Sample, seed: int) -> bool:
-    """Whether the path all but vanishes among the users whose histories least suggest it."""
-    fitted = fit_control(sample.histories, flags, np.random.default_rng(seed))
-    odds: Floats = next(iter(fitted.scores.values()))
-    unlikeliest = np.argsort(odds, kind="stable")[: max(np.sum(~flags) // 2, 1)]
-    return bool(flags[unlikeliest].mean() < 0.35 * flags.mean())
-
-
 def _two_paths_finding(seen: str, code: str = "two-serving-paths") -> Finding:
     return Finding(
         kind="caveat",
@@ -244,3 +259,13 @@ def _two_paths_finding(seen: str, code: str = "two-serving-paths") -> Finding:
         "split, or a split made after training, look like this and hide a leak.",
         fix="Check that --members comes from the very split that this model was trained on.",
     )
+
+
+_LISTS_OF_OTHERS = Finding(
+    kind="caveat",
+    code="lists-of-other-users",
+    unmet="labels",
+    message="The lists are personal, but suit the users whom they are filed under no better than "
+    "anyone else. The export probably has row numbers, or other ids, in place of user ids.",
+    fix="Export the lists with the same user ids as the histories.",
+)

@@ -1,28 +1,33 @@
 """Whether the model has learned from the non-members, with no untrained group to compare them to.
 
-Two of the tests need no such group. If a model has never seen the non-members, then for any item
-that it recommends they are independent draws, however well it knows their tastes. That limits how
-many of its recommendations exactly one of them can account for.
+If a model has never seen them, then whatever it recommends, they are independent draws from its
+users, however well it knows their tastes. That limits how well its replies can foretell their rows.
 """
 
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from recaudit.attacks.co_counts import CoCounts
+from recaudit.auditing.cross_fitting import boosted_trees
 from recaudit.auditing.observations import Observations, Sample
 from recaudit.data import Codes, Evidence, Floats, ItemLists
-from recaudit.recommenders.icf import ItemCF
-from recaudit.recommenders.ranking import recommend
 from recaudit.stats.proportions import at_least
 
 _MOST_OTHERS = 30_000
 _LISTS_TRACED = 500
 _HALVES_COMPLETED = 1_000
-_DEPTH = 100
-_BANDS_OF_RANKS = 3
-_SUSPECT, _PLAIN = 0.06, 0.15
-"""By how much the share of completed halves must exceed three times a reference model's."""
+_FEWEST_TESTED = 50
+_DEPTH, _TOP = 100, 20
+_RANKS = 10, 40
+_NEIGHBOURS = 20, 200
+_RECENT_ITEMS = 3
+_UNTAKEN_ITEMS = 50
+_SUSPECT, _PLAIN = 0.02, 0.25
+"""By how much the share of completed halves must exceed what a better model might reach."""
 
 
 class Memory(NamedTuple):
@@ -40,55 +45,127 @@ def memory_of_non_members(observed: Observations, sample: Sample, seed: int) -> 
     if knowledge.has_auxiliary:
         others = ItemLists.concat([others, knowledge.background])
     others = others.take(np.arange(min(len(others), _MOST_OTHERS)))
-    probes = observed.run.rare_items
-    if probes is not None and _explain_each_other_away(probes, outsiders.histories, others):
-        return Memory("replies to rare items hold just what single non-members had with them")
+    reference = _Reference(others)
+    found = []
+    if (probes := observed.run.single_items) is not None:
+        dispersion, errors = _dispersion(probes, outsiders.histories, members.histories, reference)
+        if errors < -3.5:
+            evidence = "replies to single items follow the chance in what non-members had with them"
+            found.append(Memory(evidence, dispersion < 0.97 and errors < -5))
     # Short histories are shared with few users, and so leave most to be accounted for.
     shortest = np.argsort(members.histories.lengths, kind="stable")[:_LISTS_TRACED]
     if _leave_nothing_unexplained(members.take(shortest), outsiders.histories, others):
-        return Memory("members' lists hold items that only a non-member's history leads to")
-    if outsiders.swap is None:
-        return None
-    found, excess = _completed(outsiders, others)
-    evidence = f"for {found:.0%} of them, half of the history brings back an item of the rest"
-    evidence += " that nobody else's data points to"
-    return Memory(evidence, excess > _PLAIN) if excess > _SUSPECT else None
+        found.append(Memory("members' lists hold items that only a non-member's history leads to"))
+    if outsiders.swap is not None:
+        share, excess = _completed(outsiders, reference, rng)
+        if excess > _SUSPECT:
+            evidence = f"for {share:.0%} of them, half of the history brings back an item of the "
+            evidence += "rest that nobody else's data points to"
+            found.append(Memory(evidence, excess > _PLAIN))
+    return max(found, key=lambda memory: memory.is_plain, default=None)
 
 
-def _explain_each_other_away(probes: Evidence, outsiders: ItemLists, others: ItemLists) -> bool:
-    """Take two non-members who have a probe, and the replied items that no other holder has.
+class _Reference:
+    """What other users' histories lead one to expect. Each method gives a row for each entry."""
 
-    Untrained, the two agree on those items at least as often as chance has it: in expectation,
-    both * neither >= only the first * only the second. Trained, one of them is the item's reason.
+    def __init__(self, histories: ItemLists) -> None:
+        self.histories, self.counts = histories, histories.item_counts()
+
+    @cached_property
+    def _factors(self) -> tuple[Floats, Floats]:
+        from sklearn.utils.extmath import randomized_svd
+
+        scale = np.sqrt(self.counts + 1, dtype=np.float32)
+        with threadpool_limits(1):
+            _, values, axes = randomized_svd(
+                (self.histories.matrix() / scale).tocsr(), max(_RANKS), n_iter=3, random_state=0
+            )
+        return axes.T * scale[:, None], values
+
+    def smoothed_counts(self, asked: ItemLists, lists: ItemLists) -> list[Floats]:
+        """How often users have the entry with an item of its row of ``asked``, at low ranks."""
+        factors, values = self._factors
+        terms = (asked.matrix() @ factors * values**2)[lists.owners] * factors[lists.items]
+        return [terms[:, :rank].sum(axis=1) for rank in _RANKS]
+
+    def votes(self, asked: ItemLists, lists: ItemLists) -> list[Floats]:
+        """The share of the users most like a row of ``asked`` who have the entry."""
+        from scipy.sparse import csr_array
+
+        users = self.histories.matrix()
+        likeness = (asked.matrix() @ users.T).toarray()
+        likeness /= np.sqrt(self.histories.lengths + 1, dtype=np.float32)
+        shares = []
+        for count in _NEIGHBOURS:
+            least = np.partition(likeness, -min(count, len(self.histories)))[:, -count:][:, :1]
+            weights = csr_array(np.where(likeness >= least, likeness, 0))
+            votes = (weights @ users).sorted_indices()[lists.owners, lists.items]
+            shares.append(votes / (weights.sum(axis=1)[lists.owners] + 1e-9))
+        return shares
+
+
+def _dispersion(
+    probes: Evidence, outsiders: ItemLists, members: ItemLists, reference: _Reference
+) -> tuple[float, float]:
+    """Of the non-members who have a probe, count those who also have an item of its reply.
+
+    Untrained, that count scatters around any forecast at least as widely as a binomial draw does.
+    This gives the ratio of the two variances, and by how many standard errors it is above 1.
     """
-    items, replies = probes.histories.items, probes.lists
-    # Alike items are compared with each other, since their variety only adds agreement.
-    bands = replies.positions * _BANDS_OF_RANKS // max(replies.lengths.max(initial=0), 1)
-    kinds = np.log2(1 + others.item_counts()).astype(np.int64)[replies.items]
-    strata = (replies.owners.astype(np.int64) * 64 + kinds) * _BANDS_OF_RANKS + bands
-    is_open = (CoCounts(others).of_pairs(items, replies) == 0) & (
-        replies.items != items[replies.owners]
-    )
-    replies = replies.keep(is_open)
-    _, strata = np.unique(strata[is_open], return_inverse=True)
-    holders = outsiders.transposed().take(items)
-    each = replies.take(holders.owners)
-    has = outsiders.take(holders.items).find(each) >= 0
-    holder, entry = (
-        each.owners[has],
-        (replies.offsets[holders.owners][each.owners] + each.positions)[has],
-    )
-    sharers = np.bincount(entry, minlength=len(strata))
+    items, counts = probes.histories.items, CoCounts(outsiders)
+    replies = probes.lists.without(probes.histories).head(_DEPTH)
+    replies = replies.keep(counts.of_items[items][replies.owners] > 1)
+    if np.count_nonzero(replies.lengths) < _FEWEST_TESTED:
+        return 1, 0
+    holders, sharers = counts.of_items[items][replies.owners], counts.of_pairs(items, replies)
+    forecasts, rough = _forecasts(probes.histories, replies, holders, members, reference)
+    weights = 1 / (rough * (1 - rough))
+    chances, folds = np.empty(len(sharers)), replies.owners % 4
+    for fold in range(4):
+        known, scale = folds != fold, np.sqrt(holders * weights)
+        with threadpool_limits(1):
+            scaled = (forecasts * scale[:, None])[known], (sharers / holders * scale)[known]
+            chances[~known] = forecasts[~known] @ np.linalg.lstsq(*scaled, rcond=1e-9)[0]
+    chances = chances.clip(0, 1)
+    binomial = (sharers * (1 - chances) ** 2 + (holders - sharers) * chances**2) * weights / holders
+    excess = replies.sums((sharers - holders * chances) ** 2 * weights / holders - binomial)
+    return 1 + excess.sum() / (binomial.sum() + 1e-9), excess.sum() / (np.hypot.reduce(excess) + 1)
 
-    def by_stratum(of: Codes, weights: Floats | Codes | None = None) -> Floats:
-        return np.bincount(of, weights, strata.max(initial=-1) + 1).astype(np.float64)
 
-    alone = sharers[entry] == 1
-    pairs, counts = np.unique([strata[entry[alone]], holder[alone]], axis=1, return_counts=True)
-    apart = (by_stratum(pairs[0], counts) ** 2 - by_stratum(pairs[0], counts**2.0)) / 2
-    together = by_stratum(strata[sharers == 0]) * by_stratum(strata[sharers == 2])
-    disagreement, agreement = (np.sum(each / by_stratum(strata)) for each in (apart, together))
-    return bool(disagreement > 1.15 * agreement + 4 * np.sqrt(agreement) + 10)
+def _forecasts(
+    probes: ItemLists, replies: ItemLists, holders: Codes, members: ItemLists, reference: _Reference
+) -> tuple[Floats, Floats]:
+    """Terms for the share of a probe's holders who have each entry, and a rough guess at it.
+
+    None may depend on what else a non-member has.
+    """
+    firsts, seconds = reference.counts[probes.items][replies.owners] + 1, reference.counts + 1
+    seconds, ranks = seconds[replies.items], np.log1p(replies.positions)
+    together = CoCounts(reference.histories).of_pairs(probes.items, replies)
+    # How alike the other users find the items at about this rank of the same reply.
+    cosines = np.zeros((len(replies), _DEPTH))
+    cosines[replies.owners, replies.positions] = together / np.sqrt(firsts * seconds)
+    places = np.log1p(np.arange(_DEPTH))
+    near = np.exp(-np.abs(places[:, None] - places) / 0.4) - np.eye(_DEPTH)
+    filled = np.arange(_DEPTH) < replies.lengths[:, None]
+    level = (cosines @ near / (filled @ near + 1e-9))[replies.owners, replies.positions]
+    counts = [together, level * np.sqrt(firsts * seconds)]
+    counts += reversed(reference.smoothed_counts(probes, replies))
+    rough = np.clip(np.mean(counts[:3], axis=0) / firsts, 0.003, 0.9)
+    counts.append(CoCounts(members).of_pairs(probes.items, replies))
+    ones = np.ones(len(ranks))
+    terms = [
+        *(count / firsts for count in counts),
+        seconds / len(reference.histories),
+        ones,
+    ]
+    everyone = firsts + holders
+    if replies.scores is not None:
+        scores = np.nan_to_num(replies.scores.astype(np.float64), posinf=0, neginf=0)
+        scores /= np.abs(scores).mean() + 1e-30
+        terms += [scores, scores / everyone, scores * np.sqrt(seconds / everyone)]
+    context = [ones, ranks, np.log(firsts), np.log(seconds), holders / everyone, np.log(rough)]
+    return np.column_stack([term * each for term in terms for each in context]), rough
 
 
 def _leave_nothing_unexplained(members: Evidence, outsiders: ItemLists, others: ItemLists) -> bool:
@@ -105,8 +182,10 @@ def _leave_nothing_unexplained(members: Evidence, outsiders: ItemLists, others: 
         shared = touches.astype(np.float32) @ users.matrix()
         return np.asarray(shared[among.owners, among.items]) if len(among.items) else np.empty(0)
 
-    # An item that many users have is linked by some of them, and tells nothing.
-    lists = lists.keep(others.item_counts()[lists.items] <= 20)
+    # An item that many users have is linked by some of them. One that none has may be in the
+    # catalogue only because a non-member has it.
+    holders = others.item_counts()[lists.items]
+    lists = lists.keep((holders > 0) & (holders <= 20))
     unlinked = lists.keep(links(others, lists) == 0)
     _, firsts = np.unique(unlinked.items, return_index=True)
     counts = links(outsiders, unlinked)[firsts]
@@ -115,21 +194,46 @@ def _leave_nothing_unexplained(members: Evidence, outsiders: ItemLists, others: 
     return bool(none < one and float(one) ** 2 > 3 * at_most[0] * at_most[1])
 
 
-def _completed(outsiders: Evidence, others: ItemLists) -> tuple[float, float]:
-    """How often a reply's first item that a reference model lacks is in the rest of the history.
+def _completed(
+    outsiders: Evidence, reference: _Reference, rng: np.random.Generator
+) -> tuple[float, float]:
+    """How often the least expected item at the top of a reply is in the rest of the history.
 
-    Also by how much that surely exceeds thrice the same share for the reference's own first item.
+    Also by how much that surely exceeds 1.3 times what the other users lead one to expect.
     """
-    count = min(_HALVES_COMPLETED, len(outsiders) // 2)
-    asked, spare = outsiders.take(np.arange(count)), np.arange(count, len(outsiders))
-    assert asked.swap is not None
-    reference = ItemCF()
-    reference.fit(ItemLists.concat([others, outsiders.histories.take(spare)]))
-    submitted = asked.swap.submitted
-    replies, rest = asked.swap.other.without(submitted), asked.histories.without(submitted)
-    expected = recommend(reference, submitted, None, _DEPTH)
-    found, missed = (
-        np.sum(rest.find(one.without(other).head(1)) >= 0)
-        for one, other in ((replies, expected), (expected, replies))
+    assert outsiders.swap is not None
+    replies = outsiders.swap.other.without(outsiders.swap.submitted).head(_TOP)
+    rest = outsiders.histories.without(outsiders.swap.submitted)
+    rows = np.flatnonzero(replies.lengths * rest.lengths)[:_HALVES_COMPLETED]
+    if len(rows) < _FEWEST_TESTED:
+        return 0, 0
+    submitted, replies, rest = (l.take(rows) for l in (outsiders.swap.submitted, replies, rest))  # noqa: E741
+    rates = np.sqrt(reference.counts + 1)
+    rates *= _UNTAKEN_ITEMS / rates.sum()
+    drawn = rng.choice(len(rates), len(rows) * _UNTAKEN_ITEMS, p=rates / rates.sum())
+    untaken = ItemLists.from_lengths(np.full(len(rows), _UNTAKEN_ITEMS), drawn, len(rates))
+    taken, untaken = rest, untaken.without(rest).without(submitted)
+    entries = taken.followed_by(untaken).followed_by(replies)
+    is_taken = entries.positions < taken.lengths[entries.owners]
+    is_replied = entries.positions >= (taken.lengths + untaken.lengths)[entries.owners]
+    recent = submitted.keep(
+        submitted.lengths[submitted.owners] - submitted.positions <= _RECENT_ITEMS
     )
-    return found / count, float(at_least(found, count, 0.01)) - 3 * missed / count
+    lengths, counts = submitted.lengths[entries.owners], reference.counts[entries.items] + 1
+    features = np.column_stack(
+        [
+            *(each / lengths / counts for each in reference.smoothed_counts(submitted, entries)),
+            *(each for asked in (submitted, recent) for each in reference.votes(asked, entries)),
+            lengths,
+            counts,
+        ]
+    )
+    with threadpool_limits(1):
+        trees = boosted_trees().set_params(learning_rate=0.3)
+        trees.fit(features[~is_replied], is_taken[~is_replied])
+        odds = np.exp(trees.decision_function(features[is_replied])) * rates[replies.items]
+    least = replace(replies, scores=odds / (1 + odds))
+    least = least.sorted_by(odds).head(1)
+    assert least.scores is not None
+    found = np.sum(rest.find(least) >= 0)
+    return found / len(rows), float(at_least(found, len(rows), 0.01) - 1.3 * least.scores.mean())

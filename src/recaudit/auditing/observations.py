@@ -27,8 +27,8 @@ class Run:
     """Some users' lists, asked for again at the end."""
     checks: Evidence | None = None
     """Random histories and their replies, in order, from before the probes until after them."""
-    rare_items: Evidence | None = None
-    """Rare items, submitted alone, and their replies."""
+    single_items: Evidence | None = None
+    """Rare and random items, submitted alone, and their replies."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,8 @@ class Sample:
     histories: HistoryFeatures
     replies: ReplyFeatures
     attributes: pl.DataFrame | None
-    times: Floats | None
+    scales: dict[str, Floats]
+    """Times, and the attributes that are numbers or dates, by name."""
 
     def take(self, rows: Codes) -> Sample:
         """``rows`` are sorted and distinct."""
@@ -89,5 +90,5 @@ class Sample:
             histories=self.histories.take(rows),
             replies=self.replies.take(rows),
             attributes=None if self.attributes is None else self.attributes[rows],
-            times=None if self.times is None else self.times[rows],
+            scales={name: values[rows] for name, values in self.scales.items()},
         )

@@ -1,5 +1,7 @@
 """How to tell from a reply, labels unseen, by which path a user was served."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -12,6 +14,7 @@ _MOSTLY = 0.95
 _RIVALS = 128
 _EVERYONE = slice(None)
 _NEIGHBOURS = 4
+_MOST_COMPARED = 3_000
 _NEARLY_THE_SAME = 0.8
 
 
@@ -58,6 +61,53 @@ def relatedness(histories: ItemLists, lists: ItemLists, vectors: ItemVectors) ->
     own = np.einsum("ij,ij->i", tastes, leans)
     beaten = np.sum(leans @ rivals.T < own[:, None] - 1e-9, axis=1)
     return np.where(np.isnan(own), np.nan, beaten / max(len(rivals), 1))
+
+
+def suit_others(users: Evidence, vectors: ItemVectors) -> bool:
+    """Whether lists differ by user and each has a taste, though never that of its own user."""
+    users = users.take(np.flatnonzero(users.lists.lengths)[:_MOST_COMPARED])
+    lists = users.lists
+    if len(np.unique(lists.sums(np.sqrt(lists.items + 2.0) * (lists.positions + 1)))) < max(
+        0.8 * len(lists), _RIVALS
+    ):
+        return False
+    related = relatedness(users.histories, lists, vectors)
+    if np.mean(related > 0.8) > 0.25 or np.isnan(related).mean() > 0.5:
+        return False
+    mixed = replace(lists, items=np.random.default_rng(0).permutation(lists.items))
+    spread, by_chance = (
+        np.nanvar(centroids(each, vectors.evened), 0).sum() for each in (lists, mixed)
+    )
+    return bool(spread > 2 * by_chance)
+
+
+def beyond_gap(values: Floats, narrowest: float) -> Flags:
+    """Who is in the upper of two clusters, if a gap wider than their spreads parts them."""
+    ordered = np.sort(values[~np.isnan(values)])
+    margin = max(len(ordered) // 100, 1)
+    if len(gaps := np.diff(ordered[margin:-margin])):
+        lower, upper = np.split(ordered, [margin + gaps.argmax() + 1])
+        if gaps.max() > max(narrowest, lower.std() + upper.std()):
+            return np.asarray(values >= upper[0])
+    return np.zeros(len(values), np.bool_)
+
+
+def with_pinned_item(users: Evidence) -> Flags:
+    """Who has or knows an item that stands at one rank of many lists, and hardly at any other.
+
+    Everybody, if there is no such item, or if several share that rank as promotions do.
+    """
+    lists = users.lists
+    tokens, counts = np.unique(lists.positions * lists.n_items + lists.items, return_counts=True)
+    ranks, items = np.divmod(tokens, lists.n_items)
+    is_pinned = (counts > 0.2 * len(lists)) & (counts > 0.75 * lists.item_counts()[items])
+    for token in np.flatnonzero(is_pinned & (counts < 0.99 * len(lists))):
+        if np.sum(counts[ranks == ranks[token]] > counts[token] / 10) == 1:
+            has, knows = (
+                each.sums(each.items == items[token]) for each in (lists, users.histories)
+            )
+            return np.asarray((has + knows > 0) | (lists.lengths <= ranks[token]))
+    return np.ones(len(lists), np.bool_)
 
 
 def unusual(field: pl.Series, among: Flags | slice = _EVERYONE) -> Flags:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from recaudit import tables
@@ -57,6 +58,8 @@ def simulate(
     _check(newcomers or "popular", {"attributes": attributes, "friends": friends})
     outputs = Outputs(out, markdown, user_scores)
     outputs.check([data, attributes, friends, erased, *options.plugins], _FILES.values())
+    if out is not None:
+        tables.check_same_set([Path(out, name) for name in _FILES.values()])
     simulation = Simulation(
         data,
         setting,

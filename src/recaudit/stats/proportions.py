@@ -15,7 +15,7 @@ class Bounded(NamedTuple):
     high: float
 
 
-def at_least(hits: ArrayLike, trials: float, error: float) -> NDArray[np.float64]:
+def at_least(hits: ArrayLike, trials: float, error: ArrayLike) -> NDArray[np.float64]:
     """A lower bound on the rate that is wrong with probability at most ``error``."""
     from scipy.special import betaincinv
 

@@ -20,6 +20,7 @@ from recaudit.tables.users import Membership, read_attributes, read_members, rea
 from recaudit.tables.writing import (
     Content,
     check_outputs,
+    check_same_set,
     check_table_path,
     check_writable,
     write_files,
@@ -35,6 +36,7 @@ __all__ = [
     "Rows",
     "Table",
     "check_outputs",
+    "check_same_set",
     "check_table_path",
     "check_writable",
     "open_rows",

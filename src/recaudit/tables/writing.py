@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -24,9 +24,9 @@ _PARQUET = (".parquet", ".pq")
 
 def check_writable(folder: Destination) -> None:
     """Refuse, before any work is done, a folder that could not be made or written into."""
-    if Path(folder).is_file():
+    if files.expanded(folder).is_file():
         raise InputError(f"{folder}: is a file, not a folder; choose another output")
-    with _reported(folder), TemporaryFile(dir=_nearest(Path(folder))):
+    with _reported(folder), TemporaryFile(dir=_nearest(files.expanded(folder))):
         pass
 
 
@@ -39,20 +39,32 @@ def check_outputs(outputs: Iterable[Destination | None], inputs: Iterable[object
     """Refuse files that could not be written, or that would replace an input or join one."""
     sources = [files.expanded(table) for table in inputs if isinstance(table, str | os.PathLike)]
     taken: set[Path] = set()
-    for output in (Path(output) for output in outputs if output is not None):
+    for output in (files.expanded(output) for output in outputs if output is not None):
+        real = output.resolve()
         for source in sources:
-            if files.is_part_of(source, output):
+            if files.is_part_of(source, output) or files.is_part_of(source, real):
                 harm = "be lost" if output.exists() else f"be read as a part of {source}"
                 raise InputError(
                     f"{output}: is {'an input' if output.exists() else 'among the inputs'}, and "
                     f"would {harm}; choose another output"
                 )
-        if output.is_dir():
-            raise InputError(f"{output}: is a folder; remove it or choose another output")
-        if output.resolve() in taken:
+        if output.exists() and not output.is_file():
+            kind = "a folder; remove it or" if output.is_dir() else "a pipe or a device;"
+            raise InputError(f"{output}: is {kind} choose another output")
+        if any(real.is_relative_to(other) or other.is_relative_to(real) for other in taken):
             raise InputError(f"{output}: is named for two outputs; give each a file of its own")
-        taken.add(output.resolve())
+        taken.add(real)
         check_writable(output.parent)
+
+
+def check_same_set(outputs: Sequence[Path]) -> None:
+    """Files that belong together replace an earlier run's, and never a part of something else."""
+    present = [output for output in outputs if files.expanded(output).is_file()]
+    if 0 < len(present) < len(outputs):
+        raise InputError(
+            f"{present[0]}: is not from an earlier run of this command, and would be lost; move "
+            "it, or choose another output"
+        )
 
 
 def write_files(contents: Mapping[Path, Content], metadata: dict[str, str] | None = None) -> None:
@@ -64,11 +76,12 @@ def write_files(contents: Mapping[Path, Content], metadata: dict[str, str] | Non
     check_outputs(contents)
     with ExitStack() as cleanup:
         complete = {}
-        for path, content in contents.items():
+        for named, content in contents.items():
+            path = files.expanded(named).resolve()  # A link stays, and its file is replaced.
             with _reported(path):
                 complete[path] = file = cleanup.enter_context(_unnamed_file(_nearest(path.parent)))
-                _write(content, path.suffix.lower(), file, metadata)
-        parts = {path: path.with_name(f".{path.name}.part") for path in contents}
+                _write(content, named.suffix.lower(), file, metadata)
+        parts = {path: path.with_name(f".{path.name}.part") for path in complete}
         for path, part in parts.items():
             with _reported(path):
                 path.parent.mkdir(parents=True, exist_ok=True)

@@ -27,7 +27,7 @@ def resumed(
     """
     if folder is None or target is None or not hasattr(target, "journal"):
         return run()
-    path = Path(folder) / JOURNAL
+    path = Path(folder, JOURNAL).expanduser()
     target.journal = journal = Journal(path)
     if journal.earlier:
         progress.say(

@@ -28,7 +28,7 @@ class Dataset:
 
 
 def cache_folder(given: Folder | None) -> Path:
-    return user_cache_path("recaudit") if given is None else Path(given)
+    return user_cache_path("recaudit") if given is None else Path(given).expanduser()
 
 
 def read_dataset(table: Table, *, min_interactions: int = 5, min_per_user: int = 5) -> Dataset:

@@ -73,7 +73,7 @@ def defend(
     if out is not None:
         inputs = data, members, test, auxiliary, training_data, *options.plugins
         tables.check_outputs([Path(out, name) for name in FILES], inputs)
-    unfinished = None if out is None else Path(out, PROGRESS)
+    unfinished = None if out is None else Path(out, PROGRESS).expanduser()
     if candidates and test is not None:
         side = {
             "members": members,
@@ -85,7 +85,7 @@ def defend(
     else:
         if cache_dir is not None:
             tables.check_writable(cache_dir)
-        kept_in = unfinished if cache_dir is None else Path(cache_dir)
+        kept_in = unfinished if cache_dir is None else Path(cache_dir).expanduser()
         contest = contest_of_designs(data, designs, least, kept_in, options, ledger)
     entries = contest.entries()
     source = next(iter(ledger.sources.values())).name
@@ -103,7 +103,7 @@ def defend(
     )
     if out is not None:
         comparison.save(out)
-        shutil.rmtree(Path(out, PROGRESS), ignore_errors=True)
+        shutil.rmtree(Path(out, PROGRESS).expanduser(), ignore_errors=True)
     return comparison
 
 
