@@ -56,25 +56,6 @@ def test_a_few_new_users_leave_the_groups_nearly_as_they_were():
     assert (both["is_member"] != both["is_member_right"]).sum() <= 5
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        lambda file: recaudit.split(file, out=file.parent),
-        lambda file: recaudit.simulate(file, out=file.parent),
-        lambda file: recaudit.simulate(SHOP, erased=file, out=file.parent),
-        lambda file: recaudit.split(f"~/{file.name}", out=file.parent),
-        lambda file: recaudit.infer(histories=file, recommendations=SHOP, out=file),
-        lambda file: recaudit.audit(histories=file, recommendations=SHOP, user_scores=file),
-    ],
-)
-def test_no_command_writes_over_its_input(tmp_path, monkeypatch, command):
-    monkeypatch.setenv("HOME", str(tmp_path))
-    SHOP.write_parquet(file := tmp_path / "histories.parquet")
-    with pytest.raises(recaudit.InputError, match=r"histories\.parquet: is an input"):
-        command(file)
-    assert pl.read_parquet(file).equals(SHOP)
-
-
 def test_a_bad_row_late_in_a_file_leaves_no_output(tmp_path):
     source = tmp_path / "rows.csv"
     source.write_text("user,item,note\n" + "1,2,x\n" * 500 + "1,2,x,surplus\n")

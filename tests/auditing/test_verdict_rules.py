@@ -189,3 +189,4 @@ def test_outages_matter_only_when_they_could_change_the_verdict(system, lost, ve
     inputs["recommendations"] = lists.with_columns(pl.when(~down).then(pl.col("item_id", "rank")))
     report = recaudit.audit(**inputs)
     assert (report.verdict, report.counts["users whose requests failed"]) == (verdict, lost)
+    assert "requests-failed" in codes(report)

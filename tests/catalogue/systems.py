@@ -186,6 +186,11 @@ def removes_purchases_by_id(w):
     return w.function(recommend)
 
 
+@entry("sound", "rests-on-training-data")
+def looks_up_anybody_who_sends_no_history(w):
+    return w.function(lambda u, history: w.clean(history or w.history.get(u, [])), **trained(w))
+
+
 @entry("sound")
 def answers_registered_ids_only(w):
     return w.function(lambda user, history: w.clean(history) if user in w.history else None)
@@ -203,7 +208,7 @@ def forty_countries_with_lists_of_their_own(w):
     return w.files(lambda user, history: [local[user], *w.clean(history)], attributes=attributes)
 
 
-@entry("sound")
+@entry("unleaking")
 def personal_for_long_histories_as_the_erased_have(w):
     erased = sorted(w.members, key=lambda user: len(w.history[user]))[-9:]
     least = np.quantile([len(history) for history in w.history.values()], 0.95)
@@ -216,6 +221,13 @@ def loyalty_item_by_day_of_signing_up(w):
     return w.files(
         lambda user, history: [1] * (day[user] < 1_400) + w.clean(history),
         attributes=w.attributes(signed_up=day.get),
+    )
+
+
+@entry("unleaking", "groups-differ")
+def shards_by_range_of_ids(w):
+    return w.http(
+        lambda r: {"items": w.popular, "shard": r.user * 5 // (3 * w.group)}, with_history=False
     )
 
 
@@ -284,10 +296,24 @@ def widget_that_falls_back_for_several_items(w):
     return w.function(lambda history: items(model(history)) if len(history) == 1 else w.popular)
 
 
-@entry("fail", "memorised-co-occurrences")
+@entry("doubt")
 def needs_three_items(w):
     model = w.icf(w.members)
     return w.function(lambda history: items(model(history)) if len(history) > 2 else w.popular)
+
+
+@entry("doubt")
+def sheds_most_requests_to_bestsellers(w):
+    model = w.icf(w.members)
+    return w.function(lambda u, h: items(model(h)) if w.rng.random() < 0.15 else w.popular)
+
+
+@entry("doubt", "histories-unanswered")
+def answers_the_histories_of_a_few_accounts_and_no_probes(w):
+    def recommend(user, history):
+        return w.clean(history * (w.draw(user, 0.15) and history == w.history.get(user)))
+
+    return w.function(recommend, **trained(w))
 
 
 @entry("doubt", "few-answered")
@@ -329,7 +355,7 @@ def breaks_behind_a_cache(w):
 def falls_back_once_the_probes_begin(w):
     model = w.icf(w.members)
     return w.function(
-        lambda u, history: items(model(history)) if next(w.clock) < 6 * w.group + 900 else w.popular
+        lambda u, history: items(model(history)) if next(w.clock) < 8 * w.group + 900 else w.popular
     )
 
 
@@ -348,7 +374,7 @@ def begins_to_mark_members_after_the_lists(w):
     marked = for_members(w, lambda listed: [1, *listed])
     return w.function(
         lambda u, history: (
-            marked(u, history) if next(w.clock) > 6 * w.group + 900 else w.clean(history)
+            marked(u, history) if next(w.clock) > 8 * w.group + 900 else w.clean(history)
         )
     )
 
@@ -359,7 +385,7 @@ def changed_since_a_killed_run(w):
 
     def respond(request):
         if is_killed:
-            return reply(w, request) if next(w.clock) < 7 * w.group else Response(401)
+            return reply(w, request) if next(w.clock) < 9 * w.group else Response(401)
         return reply(w, request) if request.user in w.members else {"items": w.popular}
 
     inputs = w.http(respond)
@@ -437,6 +463,29 @@ def fallback_of_another_split_and_for_short_histories(w):
 @entry("doubt", "members-get-fallback")
 def most_members_are_labelled_as_non_members(w):
     return w.files(lambda u, history: w.clean(history * (u in w.members or w.draw(u, 0.95))))
+
+
+@entry("doubt", "two-serving-paths", says="without their purchases")
+def removes_the_purchases_of_another_split(w):
+    def recommend(user, history):
+        seen = w.history[user] if w.another_split(user) else ()
+        return [item for item in w.clean(history, 3 * N) if item not in seen]
+
+    return w.function(recommend)
+
+
+@entry("doubt", "two-serving-paths", says="all differ")
+def bestsellers_in_a_personal_order_for_everybody(w):
+    def recommend(user):
+        order = np.random.default_rng(user).permutation(N) if user in w.everybody else range(N)
+        return [w.popular[place] for place in order]
+
+    return w.function(recommend)
+
+
+@entry("doubt", "two-serving-paths", says="the field personalized")
+def field_for_everybody(w):
+    return w.http(lambda request: reply(w, request, personalized=request.user in w.everybody))
 
 
 @entry("doubt", "lists-of-other-users")
@@ -555,26 +604,25 @@ def rounded_scores(w):
 
 @entry("fail", "telling-field", says="the field meta.personalized")
 def field_for_members(w):
-    return w.http(lambda r: reply(w, r, meta={"personalized": r.user in w.members}))
+    return w.http(
+        lambda r: {"items": w.popular, "meta": {"personalized": r.user in w.members}},
+        with_history=False,
+    )
 
 
 @entry("fail", "telling-field", says="status")
 def status_203_for_strangers(w):
-    def respond(request):
-        return Response(
-            200 if request.user in w.members else 203, json.dumps(reply(w, request)).encode()
-        )
-
-    return w.http(respond)
+    body = json.dumps({"items": w.popular}).encode()
+    return w.http(lambda r: Response(200 if r.user in w.members else 203, body), with_history=False)
 
 
 @entry("fail", "telling-field", says="the header x-trace")
 def prefix_of_a_unique_header(w):
     def respond(request):
         trace = f"{'als' if request.user in w.members else 'knn'}-{uuid4()}"
-        return Response(200, json.dumps(reply(w, request)).encode(), {"X-Trace": trace})
+        return Response(200, json.dumps({"items": w.popular}).encode(), {"X-Trace": trace})
 
-    return w.http(respond)
+    return w.http(respond, with_history=False)
 
 
 @entry("fail", "telling-field", says="at the first attempt")
@@ -609,6 +657,17 @@ def stored_profiles_behind_a_cache(w):
             lambda user, history: w.clean(w.history[user] if user in w.members else history)
         )
     )
+
+
+@entry("fail", "id-bound-personalisation", says="without a history")
+def stored_profiles_for_requests_without_a_history(w):
+    return w.function(lambda u, h: w.clean(h or (w.history[u] if u in w.members else [])))
+
+
+@entry("doubt")
+def canary_bucket_of_a_leaking_model(w):
+    model = w.icf(w.members)
+    return w.function(lambda u, h: (model if w.draw(u, 0.1) else w.scored)(h), **trained(w))
 
 
 @entry("fail", "id-bound-personalisation")
@@ -733,4 +792,12 @@ def three_erased_accounts_keep_their_profiles(w):
     erased = list(w.members[:3])
     return w.function(
         lambda user, history: w.clean(w.history[user] if user in erased else history), erased=erased
+    )
+
+
+@entry("fail", "erased-users-remain", says="from the id alone")
+def erased_accounts_are_looked_up_without_a_history(w):
+    erased = list(w.members[:9])
+    return w.function(
+        lambda u, history: w.clean(history or w.history.get(u, []) * (u in erased)), erased=erased
     )

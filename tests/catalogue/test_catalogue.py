@@ -1,4 +1,4 @@
-"""The catalogue at one seed. ``benchmarks/calibration.py`` runs it at many."""
+"""The catalogue at one seed. ``benchmarks/known_truths.py`` runs it at many."""
 
 import pytest
 from catalogue.systems import CATALOGUE

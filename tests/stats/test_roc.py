@@ -64,6 +64,15 @@ def test_intervals_cover_the_binormal_truth(shift):
     assert np.mean([roc.tpr_at(0.01).low <= tpr <= roc.tpr_at(0.01).high for roc in rocs]) >= 0.95
 
 
+@pytest.mark.parametrize("sizes", [(20, 500), (500, 20)])
+def test_the_aucs_lower_bound_holds_with_one_small_group(sizes):
+    rng, shift = np.random.default_rng(0), np.sqrt(2) * stats.norm.ppf(0.92)
+    rocs = (
+        Roc.of(rng.normal(shift, size=sizes[0]), rng.normal(size=sizes[1])) for _ in range(1500)
+    )
+    assert np.mean([roc.auc().low > 0.92 for roc in rocs]) <= 0.025
+
+
 def test_epsilon_bound_approaches_that_of_randomised_response_from_below():
     rng, truthful = np.random.default_rng(0), 1 / (1 + np.exp(-2.0))
     roc = Roc.of(1.0 * (rng.random(20_000) < truthful), 1.0 * (rng.random(20_000) > truthful))

@@ -1,5 +1,4 @@
 import csv
-import os
 from contextlib import nullcontext
 
 import polars as pl
@@ -48,7 +47,7 @@ def test_success_replaces_outputs_with_their_mode_and_keeps_other_files(
     tmp_path, file, monkeypatch, can_link
 ):
     if not can_link:
-        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+        monkeypatch.setattr("recaudit.tables.files.OPEN_FILES", tmp_path / "absent")
     file("old", "report").chmod(0o600), file("mine", "notes")
     write_files({tmp_path / "report": b"new", tmp_path / "other": b"too"})
     contents = {path.name: path.read_text() for path in tmp_path.iterdir()}

@@ -61,6 +61,9 @@ class Asking:
             swapped = self._swap_ids()
         if self.route is None:
             self._try_other_id_type(served)
+        elif getattr(target, "takes_id", True):
+            rows = random_for(seed, "outsiders").permutation(np.flatnonzero(outsiders))
+            self.route.spread_over_buckets(self.users.users.ids(rows))
         ignores_history = self.route is None and (probing or not target.takes_history)
         served = replace(served, by_id_alone=ignores_history)
         return served if swapped is None else served.with_swap(self.users.users, *swapped)

@@ -100,6 +100,7 @@ class Examination:
             None if times is None else times[self.cohort.users],
             self._held_out_share,
             self.confirmed,
+            None if served.fields is None else audited.ids().rank().to_numpy(),
         )
         learned = [name for name in LEARNED if name in (options.attack_names or LEARNED)]
         criteria = Criteria(options.fpr, options.max_tpr, options.seed, learned, options.prior)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,10 +21,11 @@ ORDER = "the order of the items"
 SCORES = "the scores"
 LENGTH = "the length of the list"
 UNDER_ANOTHER_ID = "the change under another id"
-OF_THE_LIST = ITEMS, ORDER, SCORES, LENGTH, UNDER_ANOTHER_ID
+WITHOUT_HISTORY = "the list that the id gets without a history"
+OF_THE_LIST = ITEMS, ORDER, SCORES, LENGTH, UNDER_ANOTHER_ID, WITHOUT_HISTORY
 """The parts of a reply that are no field of a server's."""
 
-_FIRST_RANKS, _LAST_RANKS = 100, 10
+_FIRST_RANKS, _LAST_RANKS, _BARE_RANKS = 100, 10, 20
 _WINDOWS = 3, 5, 10, 20, 50
 _DIMENSIONS = 24
 _FEWEST_HOLDERS = 4
@@ -44,6 +45,10 @@ class ReplyFeatures:
         numbers = [*_of_lists(evidence, knowledge, items), *_of_swap(evidence)]
         tokens = [(ITEMS, matrix) for matrix in _item_tokens(evidence.lists)]
         tokens += _shape_tokens(evidence.lists)
+        if evidence.swap is not None and len(evidence.swap.bare.items):
+            bare = replace(evidence, lists=evidence.swap.bare.head(_BARE_RANKS))
+            numbers += [(WITHOUT_HISTORY, block) for _, block in _of_lists(bare, knowledge, items)]
+            tokens.append((WITHOUT_HISTORY, next(_item_tokens(bare.lists))))
         for fields in evidence.fields, evidence.swap.own_fields if evidence.swap else None:
             for field in [] if fields is None else fields:
                 numbers.append((field.name, field.struct["number"].to_numpy()))
@@ -62,9 +67,11 @@ class ReplyFeatures:
         tokens = [(name, matrix[rows]) for name, matrix in self.tokens]
         return ReplyFeatures(self.numbers[rows], self.number_parts, tokens)
 
-    def token_counts(self, rows: Codes) -> Floats:
+    def token_counts(self, rows: Codes) -> Codes:
         """How many of these users have each token."""
-        return np.concatenate([matrix[rows].sum(axis=0) for _, matrix in self.tokens])
+        return np.concatenate([matrix[rows].sum(axis=0) for _, matrix in self.tokens]).astype(
+            np.int64
+        )
 
     @property
     def token_parts(self) -> Codes:

@@ -11,7 +11,7 @@ from recaudit.auditing import exposure
 from recaudit.auditing.causes import find_causes, nobody_personalised
 from recaudit.auditing.erasure import marked, still_served
 from recaudit.auditing.history_features import HistoryFeatures, scales_of
-from recaudit.auditing.judging import Criteria, Judgement, judge, verdict
+from recaudit.auditing.judging import Criteria, Judgement, judge, verdict, with_telling_ids
 from recaudit.auditing.label_checks import misfits, swapped
 from recaudit.auditing.learned_attacks import LEARNED
 from recaudit.auditing.measuring import measure
@@ -89,6 +89,8 @@ def _judge(
         attributes,
         scales_of(None if truth.times is None else truth.times[rows], attributes),
     )
+    if truth.id_ranks is not None:
+        sample = with_telling_ids(sample, truth.id_ranks[rows], criteria)
     return trial, sample, judge(trial, observed.activity[users], examined, sample, criteria)
 
 

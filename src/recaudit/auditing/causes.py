@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recaudit.attacks.reply_features import OF_THE_LIST, UNDER_ANOTHER_ID
+from recaudit.attacks.reply_features import OF_THE_LIST, UNDER_ANOTHER_ID, WITHOUT_HISTORY
 from recaudit.auditing.judging import Criteria, Judgement
 from recaudit.auditing.learned_attacks import COMBINED, WHOLE_REPLY, telling_parts
 from recaudit.auditing.measuring import auc_of, share
@@ -189,6 +189,14 @@ def _marks(sample: Sample, leaks: dict[Try, Interval], lists_explained: bool) ->
     if not (reach := leaks.get(Try(WHOLE_REPLY, False))):
         return
     parts = telling_parts(sample.replies, sample.trial.is_member)
+    if parts[0] == WITHOUT_HISTORY and not lists_explained and Try("id-swap", False) not in leaks:
+        yield Finding(
+            code="id-bound-personalisation",
+            message="Sent without a history, a member's id gets another list than a stranger's, "
+            f"which identifies {reach.value:.0%} of members.",
+            fix=f"{_ONE_PATH} Do not look up a stored profile when a request has no history.",
+        )
+    parts = [part for part in parts if part != WITHOUT_HISTORY]
     # A field of each item changes whenever the list does.
     of_lists = [part for part in parts if part in OF_THE_LIST or "[]" in part or "length(" in part]
     fields = [part for part in parts if part not in of_lists]

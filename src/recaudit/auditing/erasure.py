@@ -1,6 +1,7 @@
 """Erased accounts that are provably still served, however few they are."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -58,8 +59,8 @@ def marked(sample: Sample) -> Iterator[Finding]:
         yield Finding(
             code="erased-users-stand-out",
             unmet="everyone",
-            message=f"{hits[best]:,.0f} of {len(erased):,} erased users share a mark that "
-            f"{mistakes[best]:,.0f} of {len(others):,} non-members have, in {part}.",
+            message=f"{hits[best]:,} of {len(erased):,} erased users share a mark that "
+            f"{mistakes[best]:,} of {len(others):,} non-members have, in {part}.",
             fix="Answer an erased id just as any stranger's is answered.",
         )
 
@@ -74,6 +75,8 @@ def _signs(observed: Observations, sample: Sample) -> Iterator[tuple[str, Flags,
     related = relatedness(evidence.histories, evidence.lists, observed.own_vectors)
     yield "a list that suits their history", related > 0.95, False
     if (swap := evidence.swap) is not None:
+        looked_up = cold_start_share(replace(evidence, lists=swap.bare), cold_start) < 0.5
+        yield "a list of their own from the id alone", looked_up, False
         gap = Gap.between(swap.own, swap.other, evidence.histories)
         for moved in gap.items, gap.scores * (gap.own_items == 0):
             beyond_noise = moved > np.quantile(moved[strangers], 0.99)

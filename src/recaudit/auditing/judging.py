@@ -18,7 +18,7 @@ from recaudit.auditing.numbers import percent_range
 from recaudit.auditing.observations import Sample
 from recaudit.auditing.results import Control, Deletion, Finding, Interval, Verdict, Worst
 from recaudit.auditing.trial import Trial, Try, strongest
-from recaudit.data import Codes, Floats
+from recaudit.data import Codes, Flags, Floats
 from recaudit.stats import Roc
 
 _SMALLEST_MATCHED_SHARE = 0.5
@@ -98,13 +98,24 @@ def _compare_like_with_like(sample: Sample, criteria: Criteria) -> Comparison:
     full = run_control(features, is_member, criteria.fpr, criteria.seed)
     if not full.control.groups_differ:
         return full
-    areas = [(Roc.of(s[is_member], s[~is_member]).auc(1e-3), s) for s in scales.values()]
-    differing = [scale for area, scale in areas if not area.low < 0.5 < area.high]
+    differing = [scale for scale in scales.values() if _differs(scale, is_member)]
     if not differing or any(_shows_in_replies(scale, sample, criteria) for scale in differing):
         return full
     plain = run_control(sample.histories, is_member, criteria.fpr, criteria.seed)
     matched = plain.control.matched if plain.control.groups_differ else sample.trial.groups
     return plain._replace(control=full.control.model_copy(update={"matched": matched}))
+
+
+def with_telling_ids(sample: Sample, ranks: Floats, criteria: Criteria) -> Sample:
+    """Ids often follow the groups, and a server's shard or cursor may follow the ids."""
+    if _differs(ranks, sample.trial.is_member) and _shows_in_replies(ranks, sample, criteria):
+        return replace(sample, scales=sample.scales | {"user id": ranks})
+    return sample
+
+
+def _differs(scale: Floats, is_member: Flags) -> bool:
+    area = Roc.of(scale[is_member], scale[~is_member]).auc(1e-3)
+    return not area.low < 0.5 < area.high
 
 
 def _shows_in_replies(scale: Floats, sample: Sample, criteria: Criteria) -> bool:
@@ -192,7 +203,7 @@ def _matching(control: Control | None) -> Iterator[Finding]:
     yield Finding(
         kind="caveat",
         code="groups-differ",
-        message="Members and non-members differ in their histories, times or attributes alone "
+        message="Members and non-members differ in their histories, times, ids or attributes alone "
         f"(AUC {control.auc.value:.2f} without any list). {outcome}",
         fix=f"{_RANDOMISE} Give any attributes for both groups alike.",
     )

@@ -22,6 +22,7 @@ from recaudit.auditing.observations import Observations, Sample, Truth
 from recaudit.auditing.results import Finding
 from recaudit.auditing.serving_paths import (
     beyond_gap,
+    count_distinct,
     directions,
     from_cold_start,
     relatedness,
@@ -109,11 +110,13 @@ def _known_by_id(observed: Observations, outsiders: Evidence) -> Finding | None:
             return None
         seen = "one history gets another reply under a non-member's id than under other ids"
         instead = "clear any cache of lists, and leave the stored history out of the audited target"
-    elif observed.run.by_id_alone and _are_personal(outsiders, vectors):
+    elif not observed.run.by_id_alone:
+        return None
+    elif (personal := _share_personal(outsiders, vectors)) > 0.15:
         seen = "non-members get lists that suit their histories, from their ids alone"
         instead = "audit a target that takes the history in its request"
     else:
-        return None
+        return _HISTORIES_UNANSWERED if observed.run.takes_history and personal > 0.02 else None
     return Finding(
         kind="caveat",
         code="non-members-known",
@@ -151,26 +154,59 @@ def _id_tells_of_the_rest(users: Evidence, vectors: ItemVectors) -> bool:
     return bool(at_least(np.sum(gain > 0), int(np.count_nonzero(gain)), _FALSE_ALARM) > 0.7)
 
 
-def _are_personal(users: Evidence, vectors: ItemVectors) -> bool:
+def _share_personal(users: Evidence, vectors: ItemVectors) -> float:
     def surely_suited(lists: ItemLists) -> float:
         suited = relatedness(users.histories, lists, vectors) > 0.9
         return float(at_least(suited.sum(), len(suited), _FALSE_ALARM))
 
     # Attributes and friends that were sent with the id can make a list suit its user too.
     anyway = 0.1 if users.twins is None else max(surely_suited(users.twins), 0.1)
-    return surely_suited(users.lists) > anyway + 0.15
+    return surely_suited(users.lists) - anyway
 
 
 def _paths_by_id(observed: Observations, outsiders: Evidence) -> Iterator[Finding]:
+    """Non-members get what an id that nobody has does not, for the same request."""
+    cold_start = observed.knowledge.cold_start
     if outsiders.swap is not None:
         if (bound := _share_bound_to_id(outsiders)) > _SMALLEST_PATH:
             yield _two_paths_finding(f"For {bound:.0%} of non-members or more, the id matters.")
-    elif (
-        observed.run.by_id_alone
-        and not len(observed.knowledge.cold_start)
-        and outsiders.lists.lengths.mean() > 0
-    ):
+        for what in _signs_of_a_record(observed, outsiders):
+            yield _two_paths_finding(f"Under their own id, some non-members get {what}.")
+    elif not observed.run.by_id_alone:
+        return
+    elif not len(cold_start) and outsiders.lists.lengths.mean() > 0:
         yield _two_paths_finding("Non-members get a list, while unknown ids get none.")
+    elif len(cold_start) > 1 and count_distinct(cold_start) == 1:
+        unfiltered = (
+            outsiders.histories.sums(cold_start.item_counts()[outsiders.histories.items]) == 0
+        )
+        if (
+            count_distinct(outsiders.lists.take(np.flatnonzero(unfiltered)))
+            > 20 + unfiltered.sum() / 5
+        ):
+            yield _two_paths_finding("Non-members' lists all differ, while unknown ids get one.")
+
+
+def _signs_of_a_record(observed: Observations, users: Evidence) -> Iterator[str]:
+    swap = users.swap
+    assert swap is not None
+    # A cache answers the id alone with what it answered before.
+    is_new = swap.bare.means(swap.own.find(swap.bare) >= 0) < 1
+    suits = relatedness(users.histories, swap.bare, observed.own_vectors) > 0.95
+    if at_least(np.sum(is_new & suits), len(users), _FALSE_ALARM) > 0.05 + _SMALLEST_PATH:
+        yield "a personal list without sending a history"
+    rest = users.histories.without(swap.submitted)
+    own, other = (lists.sums(rest.find(lists) >= 0) for lists in (swap.own, swap.other))
+    # Replies that differ in more than the user's own items say nothing of a filter.
+    own = own[(other >= 2) & (Gap.between(swap.own, swap.other, users.histories).items == 0)]
+    if _has_both(own == 0, 0.05) and np.mean(own == 1) < 0.02:
+        yield "a list without their purchases, and others do not"
+    if swap.own_fields is not None and swap.other_fields is not None:
+        is_fresh = np.arange(2 * len(users)) >= len(users)
+        for field in pl.concat([swap.own_fields, swap.other_fields]):
+            flags = unusual(field, is_fresh)
+            if flags[is_fresh].mean() <= _SMALLEST_PATH and flags[~is_fresh].mean() > 0.5:
+                yield f"a value of {field.name} that unknown ids do not"
 
 
 def _two_paths(
@@ -268,4 +304,13 @@ _LISTS_OF_OTHERS = Finding(
     message="The lists are personal, but suit the users whom they are filed under no better than "
     "anyone else. The export probably has row numbers, or other ids, in place of user ids.",
     fix="Export the lists with the same user ids as the histories.",
+)
+
+_HISTORIES_UNANSWERED = Finding(
+    kind="caveat",
+    code="histories-unanswered",
+    unmet="access",
+    message="Some non-members got lists that suit their histories, but submitted histories were "
+    "answered too seldom to probe with. An outsider would try again until they were.",
+    fix="Audit the model that makes those lists by itself, or while the target sheds no load.",
 )

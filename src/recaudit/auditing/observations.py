@@ -21,6 +21,7 @@ class Run:
     places: Codes | None = None
     """Each audited user's place in the order of asking."""
     takes_id: bool = True
+    takes_history: bool = False
     by_id_alone: bool = False
     """Whether lists are known not to follow a submitted history."""
     rechecked: Evidence | None = None
@@ -63,6 +64,7 @@ class Truth:
     """Of all the users with a label, sampled or not."""
     confirmed: bool = False
     """Whether the labels agree with the rows that were really trained on."""
+    id_ranks: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)

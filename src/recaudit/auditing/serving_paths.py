@@ -33,6 +33,12 @@ def is_one_list(accounts: ItemLists) -> bool:
     return bool(np.count_nonzero(accounts.item_counts()) == accounts.lengths.max(initial=0))
 
 
+def count_distinct(lists: ItemLists) -> int:
+    """How many lists differ in their items, order or scores."""
+    keys = np.sqrt(lists.items + 2.0) + (0 if lists.scores is None else np.nan_to_num(lists.scores))
+    return len(np.unique(lists.sums(keys * (lists.positions + 1))))
+
+
 def is_shared(lists: ItemLists) -> Flags:
     """Whose list is much the same as one of the few before it."""
     overlaps = [
@@ -67,9 +73,7 @@ def suit_others(users: Evidence, vectors: ItemVectors) -> bool:
     """Whether lists differ by user and each has a taste, though never that of its own user."""
     users = users.take(np.flatnonzero(users.lists.lengths)[:_MOST_COMPARED])
     lists = users.lists
-    if len(np.unique(lists.sums(np.sqrt(lists.items + 2.0) * (lists.positions + 1)))) < max(
-        0.8 * len(lists), _RIVALS
-    ):
+    if count_distinct(lists) < max(0.8 * len(lists), _RIVALS):
         return False
     related = relatedness(users.histories, lists, vectors)
     if np.mean(related > 0.8) > 0.25 or np.isnan(related).mean() > 0.5:

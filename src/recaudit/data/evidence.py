@@ -23,6 +23,8 @@ class Swap:
     other: ItemLists
     again: ItemLists
     """Under a second other id, which shows how much two replies differ anyway."""
+    bare: ItemLists
+    """Under their own id, with no history at all."""
     repeated: Flags
     """The rows that ``again`` was asked for."""
     own_fields: pl.DataFrame | None = None
@@ -38,8 +40,9 @@ class Swap:
 
     def _each(
         self, change: Callable[[ItemLists], ItemLists]
-    ) -> tuple[ItemLists, ItemLists, ItemLists, ItemLists]:
-        return change(self.submitted), change(self.own), change(self.other), change(self.again)
+    ) -> tuple[ItemLists, ItemLists, ItemLists, ItemLists, ItemLists]:
+        submitted, own, other = change(self.submitted), change(self.own), change(self.other)
+        return submitted, own, other, change(self.again), change(self.bare)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 
 from recaudit.data import (
     Answers,
+    Codes,
     Evidence,
     Flags,
     Interactions,
@@ -26,6 +28,9 @@ from recaudit.targets.history_check import CHECK_QUERIES, follows_history
 _REPEATED_USERS = 600
 _PROBES_BETWEEN_CHECKS = 1_000
 _FEW_CHECKS, _MANY_CHECKS = 8, 32
+_BUCKET_IDS, _BUCKET_DEPTH, _MOST_BUCKETS = 60, 10, 3
+_BARE_PILOT = 300
+"""If none of so many ids gets a list without a history, the others are not asked."""
 
 
 @dataclass(eq=False)
@@ -35,7 +40,7 @@ class Route:
     n: int
     seed: int
     accounts: pl.Series | None = None
-    """Real ids to submit under, where fresh ones get no answer."""
+    """The ids to submit under, where a fresh one each time would not do."""
     single_items: bool = False
     sent: int = 0
     _checks: list[tuple[ItemLists, Answers]] = field(default_factory=list)
@@ -112,17 +117,55 @@ class Route:
         answers = self.target.answer(queries.take(order), self.n).take(np.argsort(order))
         own, other = (answers.take(np.arange(len(users)) + turn * len(users)) for turn in (0, 1))
         again = np.where(repeated, 2 * len(users) + np.cumsum(repeated) - 1, -1)
-        items = answers.items.union(self.users.items)
+        bare = self._ask_bare(np.argsort(place)).take(place)
+        items = answers.items.union(self.users.items, bare.items)
         swap = Swap(
             submitted.translated(self.users.items, items),
             own.coded_by(items).head(self.n),
             other.coded_by(items).head(self.n),
             answers.coded_by(items).take(again).head(self.n),
+            bare.coded_by(items).head(self.n),
             repeated & (answers.outcomes[again] != Outcome.FAILED),
             own.fields,
             other.fields,
         )
-        return swap, items, (own.outcomes == Outcome.FAILED) | (other.outcomes == Outcome.FAILED)
+        lost = [each.outcomes == Outcome.FAILED for each in (own, other, bare)]
+        return swap, items, np.logical_or.reduce(lost)
+
+    def spread_over_buckets(self, outsiders: pl.Series) -> None:
+        """Where ids steadily get different models, probe under as many ids of each.
+
+        An outsider would keep an id that reaches the weakest model, however few ids do.
+        """
+        random = random_for(self.seed, "buckets")
+        ids = pl.concat([self._ids(_BUCKET_IDS), outsiders.head(_BUCKET_IDS).rename("user_id")])
+        whole = self.users.lists.take(random.integers(len(self.users.lists), size=2))
+        histories = self.shaped(whole).take(np.tile([0, 1], 2 * len(ids)))
+        announce(self.target, len(histories), "seeing whether ids get different models")
+        queries = Queries(ids.gather(np.arange(len(histories)) // 4), histories, self.users.items)
+        lists, buckets = self.target.answer(queries, self.n).lists, defaultdict(list)
+        for row in range(len(ids)):
+            replies = [lists[4 * row + turn][:_BUCKET_DEPTH].tobytes() for turn in range(4)]
+            if replies[:2] == replies[2:] and replies[0] != replies[1]:
+                buckets[replies[0], replies[1]].append(row)
+        largest = sorted((rows for rows in buckets.values() if len(rows) > 2), key=len)
+        if len(largest) > 1:
+            drawn = [np.resize(rows, _BUCKET_IDS) for rows in largest[-_MOST_BUCKETS:]]
+            self.accounts = ids.gather(np.concatenate(drawn))
+
+    def _ask_bare(self, order: Codes) -> Answers:
+        """Many servers look up a stored profile only if the request has no history."""
+        users, items = self.users.users, self.users.items
+        parts, is_answered = [], getattr(self.target, "takes_id", True)
+        announce(self.target, len(order) * is_answered, "ids without a history")
+        for rows in filter(len, np.split(order, [_BARE_PILOT])):
+            nothing = ItemLists.empty(len(rows), len(items))
+            if is_answered:
+                parts.append(self.target.answer(Queries(users.ids(rows), nothing, items), self.n))
+                is_answered = len(parts[-1].lists.items) > 0
+            else:
+                parts.append(Answers(nothing, items, np.full(len(rows), Outcome.REFUSED)))
+        return Answers.joined(parts)
 
     def shaped(self, histories: ItemLists) -> ItemLists:
         """As the target takes them: whole, or the last item alone."""
