@@ -36,6 +36,7 @@ from recaudit.stats.proportions import at_least
 
 _FALSE_ALARM = 1e-4
 _SMALLEST_PATH = 0.01
+_SUITED_BY_CHANCE = 0.055
 _UNEXPLAINED = 0.02
 """The share of users on a path that their histories may leave unexplained."""
 _COLD_START = "what an empty account gets"
@@ -193,7 +194,7 @@ def _signs_of_a_record(observed: Observations, users: Evidence) -> Iterator[str]
     # A cache answers the id alone with what it answered before.
     is_new = swap.bare.means(swap.own.find(swap.bare) >= 0) < 1
     suits = relatedness(users.histories, swap.bare, observed.own_vectors) > 0.95
-    if at_least(np.sum(is_new & suits), len(users), _FALSE_ALARM) > 0.05 + _SMALLEST_PATH:
+    if at_least(np.sum(is_new & suits), len(users), _FALSE_ALARM) > _SUITED_BY_CHANCE:
         yield "a personal list without sending a history"
     rest = users.histories.without(swap.submitted)
     own, other = (lists.sums(rest.find(lists) >= 0) for lists in (swap.own, swap.other))
@@ -243,7 +244,7 @@ def _paths(observed: Observations, users: Evidence, first: Evidence) -> Iterator
     lists, lengths = users.lists, users.lists.lengths
     yield "no list", lengths == 0
     related = relatedness(users.histories, lists, observed.own_vectors)
-    has_personal = np.mean(related > 0.95) > 0.05 + _SMALLEST_PATH
+    has_personal = at_least(np.sum(related > 0.95), len(related), _FALSE_ALARM) > _SUITED_BY_CHANCE
     default = from_cold_start(users, observed.knowledge.cold_start)
     # Lists that merely drift, or happen to hold only popular items, are no path of their own.
     if 0 < default.sum() < len(default):
