@@ -5,41 +5,26 @@ trace within each group: two ways of serving, or non-members who are treated as 
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
-from recaudit.attacks.id_swap import Gap, comparable
-from recaudit.attacks.reply_features import score_scale
-from recaudit.auditing.control import rate_apart_from_history
+from recaudit.attacks.id_swap import comparable
 from recaudit.auditing.cross_fitting import FEWEST_USERS
 from recaudit.auditing.judging import Judgement
 from recaudit.auditing.measuring import auc_of
 from recaudit.auditing.memorisation import Memory, memory_of_non_members
-from recaudit.auditing.numbers import percent
 from recaudit.auditing.observations import Observations, Sample, Truth
 from recaudit.auditing.results import Finding
 from recaudit.auditing.serving_paths import (
-    beyond_gap,
-    count_distinct,
     directions,
-    from_cold_start,
     relatedness,
     suit_others,
-    unusual,
-    with_pinned_item,
 )
-from recaudit.data import Evidence, Flags, ItemLists, ItemVectors
-from recaudit.data.queries import stacked
+from recaudit.auditing.two_paths import find_two_paths, share_bound_to_id
+from recaudit.data import Evidence, ItemLists, ItemVectors
 from recaudit.stats.proportions import at_least
 
 _FALSE_ALARM = 1e-4
-_SMALLEST_PATH = 0.01
-_SUITED_BY_CHANCE = 0.055
-_UNEXPLAINED = 0.02
-"""The share of users on a path that their histories may leave unexplained."""
-_COLD_START = "what an empty account gets"
 _HIGH_FOR_MEMBERS = "cold-start-likelihood", "response", "id-swap", "item-probe", "prefix-probe"
 _SPLIT_FIRST = (
     "Run `recaudit split` first, train on its train.parquet alone, and audit with the members of "
@@ -62,8 +47,7 @@ def misfits(observed: Observations, sample: Sample, truth: Truth, seed: int) -> 
     if memory is not None and memory.is_plain:
         yield _memorised(memory)
         return
-    doubts = _paths_by_id(observed, outsiders), _two_paths(observed, sample, truth, seed)
-    doubt = _memorised(memory) if memory else next((f for found in doubts for f in found), None)
+    doubt = _memorised(memory) if memory else find_two_paths(observed, sample, truth, seed)
     if doubt and not truth.confirmed:
         fix = f"{doubt.fix} If the labels are right, show it with --training-data."
         yield doubt.model_copy(update={"fix": fix})
@@ -107,7 +91,7 @@ def _memorised(memory: Memory) -> Finding:
 def _known_by_id(observed: Observations, outsiders: Evidence) -> Finding | None:
     vectors, swap = observed.own_vectors, outsiders.swap
     if swap is not None:
-        if not (_share_bound_to_id(outsiders) > 0.6 or _id_tells_of_the_rest(outsiders, vectors)):
+        if not (share_bound_to_id(outsiders) > 0.6 or _id_tells_of_the_rest(outsiders, vectors)):
             return None
         seen = "one history gets another reply under a non-member's id than under other ids"
         instead = "clear any cache of lists, and leave the stored history out of the audited target"
@@ -129,22 +113,6 @@ def _known_by_id(observed: Observations, outsiders: Evidence) -> Finding | None:
     )
 
 
-def _share_bound_to_id(users: Evidence) -> float:
-    """The share, at least, whose own id changes a reply more than one other id does another's."""
-    assert users.swap is not None
-    users = users.take(np.flatnonzero(users.swap.repeated))
-    if (swap := users.swap) is None or not len(users):
-        return 0.0
-    own, anyway = (Gap.between(l, swap.other, users.histories) for l in (swap.own, swap.again))  # noqa: E741
-    # Removing a user's purchases by id may rescale the scores, and is no sign of training.
-    rescored = np.sign(own.scores - anyway.scores) * (own.own_items == 0)
-    shares = [0.0]
-    for signs in np.sign(own.items - anyway.items), rescored:
-        more, changed = np.sum(signs > 0), int(np.count_nonzero(signs))
-        shares.append((2 * float(at_least(more, changed, _FALSE_ALARM)) - 1) * changed / len(signs))
-    return max(shares)
-
-
 def _id_tells_of_the_rest(users: Evidence, vectors: ItemVectors) -> bool:
     """Whether a user's own id brings a list nearer to the part of the history that was not sent."""
     assert users.swap is not None
@@ -163,139 +131,6 @@ def _share_personal(users: Evidence, vectors: ItemVectors) -> float:
     # Attributes and friends that were sent with the id can make a list suit its user too.
     anyway = 0.1 if users.twins is None else max(surely_suited(users.twins), 0.1)
     return surely_suited(users.lists) - anyway
-
-
-def _paths_by_id(observed: Observations, outsiders: Evidence) -> Iterator[Finding]:
-    """Non-members get what an id that nobody has does not, for the same request."""
-    cold_start = observed.knowledge.cold_start
-    if outsiders.swap is not None:
-        if (bound := _share_bound_to_id(outsiders)) > _SMALLEST_PATH:
-            yield _two_paths_finding(f"For {bound:.0%} of non-members or more, the id matters.")
-        for what in _signs_of_a_record(observed, outsiders):
-            yield _two_paths_finding(f"Under their own id, some non-members get {what}.")
-    elif not observed.run.by_id_alone:
-        return
-    elif not len(cold_start) and outsiders.lists.lengths.mean() > 0:
-        yield _two_paths_finding("Non-members get a list, while unknown ids get none.")
-    elif len(cold_start) > 1 and count_distinct(cold_start) == 1:
-        unfiltered = (
-            outsiders.histories.sums(cold_start.item_counts()[outsiders.histories.items]) == 0
-        )
-        if (
-            count_distinct(outsiders.lists.take(np.flatnonzero(unfiltered)))
-            > 20 + unfiltered.sum() / 5
-        ):
-            yield _two_paths_finding("Non-members' lists all differ, while unknown ids get one.")
-
-
-def _signs_of_a_record(observed: Observations, users: Evidence) -> Iterator[str]:
-    swap = users.swap
-    assert swap is not None
-    # A cache answers the id alone with what it answered before.
-    is_new = swap.bare.means(swap.own.find(swap.bare) >= 0) < 1
-    suits = relatedness(users.histories, swap.bare, observed.own_vectors) > 0.95
-    if at_least(np.sum(is_new & suits), len(users), _FALSE_ALARM) > _SUITED_BY_CHANCE:
-        yield "a personal list without sending a history"
-    rest = users.histories.without(swap.submitted)
-    own, other = (lists.sums(rest.find(lists) >= 0) for lists in (swap.own, swap.other))
-    # Replies that differ in more than the user's own items say nothing of a filter.
-    own = own[(other >= 2) & (Gap.between(swap.own, swap.other, users.histories).items == 0)]
-    if _has_both(own == 0, 0.05) and np.mean(own == 1) < 0.02:
-        yield "a list without their purchases, and others do not"
-    if swap.own_fields is not None and swap.other_fields is not None:
-        is_fresh = np.arange(2 * len(users)) >= len(users)
-        for field in pl.concat([swap.own_fields, swap.other_fields]):
-            flags = unusual(field, is_fresh)
-            if flags[is_fresh].mean() <= _SMALLEST_PATH and flags[~is_fresh].mean() > 0.5:
-                yield f"a value of {field.name} that unknown ids do not"
-
-
-def _two_paths(
-    observed: Observations, sample: Sample, truth: Truth, seed: int
-) -> Iterator[Finding]:
-    """Some of a group get what others do not, and neither history nor chance accounts for it."""
-    evidence, later, is_member = sample.evidence, observed.run.rechecked, sample.trial.is_member
-    # Another split leaves about as many users untrained as this one holds out.
-    smallest = min(_SMALLEST_PATH, truth.held_out_share / 2)
-    both = evidence if later is None else _followed_by(evidence, later)
-    for what, on_path in _paths(observed, both, evidence):
-        flags = on_path[: len(evidence)]
-        if not any(_has_both(flags[group], smallest) for group in (is_member, ~is_member)):
-            continue
-        if later is not None and _is_noise(flags, evidence, on_path[len(evidence) :], later):
-            continue
-        unexplained = rate_apart_from_history(flags, sample.histories, seed)
-        if unexplained > min(_UNEXPLAINED, 0.25 * flags.mean()):
-            inside, outside = (
-                percent(float(flags[group].mean())) for group in (is_member, ~is_member)
-            )
-            seen = f"{inside} of members and {outside} of non-members get {what}."
-            code = "members-get-fallback" if what == _COLD_START else "two-serving-paths"
-            yield _two_paths_finding(seen, code)
-
-
-def _has_both(flags: Flags, smallest: float) -> bool:
-    rarer = min(flags.sum(), np.sum(~flags))
-    return bool(rarer >= FEWEST_USERS and at_least(rarer, len(flags), 0.025) > smallest)
-
-
-def _paths(observed: Observations, users: Evidence, first: Evidence) -> Iterator[tuple[str, Flags]]:
-    """``users`` begin with ``first``. Each path is the one that strangers would be served by."""
-    lists, lengths = users.lists, users.lists.lengths
-    yield "no list", lengths == 0
-    related = relatedness(users.histories, lists, observed.own_vectors)
-    has_personal = at_least(np.sum(related > 0.95), len(related), _FALSE_ALARM) > _SUITED_BY_CHANCE
-    default = from_cold_start(users, observed.knowledge.cold_start)
-    # Lists that merely drift, or happen to hold only popular items, are no path of their own.
-    if 0 < default.sum() < len(default):
-        suited = related > 0.8
-        if suited[default].mean() < 0.35 and suited[~default].mean() > 0.35:
-            yield _COLD_START, default
-    if has_personal and np.sum(related < 0.4) > 0.75 * np.sum((related >= 0.4) & (related < 0.8)):
-        yield "a list that plainly ignores their history", related < 0.5
-    usual, counts = np.unique(lengths[lengths > 0], return_counts=True)
-    common = np.sort(usual[np.argsort(-counts)[:2]])
-    if np.isin(lengths, [0, *common]).mean() > 0.95 and common[:1].sum() < 0.8 * common[1:].sum():
-        yield "a short list", lengths == common[0]
-    if lists.scores is not None:
-        yield "a list without scores", lists.means(np.isnan(lists.scores)) == 1
-        yield "scores on another scale", beyond_gap(np.log(score_scale(lists)), 1)
-    own_items = lists.sums(users.histories.find(lists) >= 0)
-    yield "items of their own history", beyond_gap(own_items, 1.5)
-    yield "a list without the item that is pinned for the others", ~with_pinned_item(users)
-    fresh = pl.DataFrame(first.swap.other_fields if first.swap else None)
-    for field in () if users is first or users.fields is None else users.fields:
-        # A value that differs among fresh ids too is drawn by the id, as a server's name may be.
-        if field.name not in fresh or unusual(fresh[field.name]).mean() <= _SMALLEST_PATH:
-            yield f"another value of {field.name}", unusual(field)
-
-
-def _followed_by(first: Evidence, later: Evidence) -> Evidence:
-    return replace(
-        first,
-        users=np.append(first.users, later.users),
-        histories=ItemLists.concat([first.histories, later.histories]),
-        lists=ItemLists.concat([first.lists, later.lists]),
-        fields=stacked([first.fields, later.fields]),
-    )
-
-
-def _is_noise(flags: Flags, users: Evidence, flags_later: Flags, later: Evidence) -> bool:
-    """Whether those who were on a path are no likelier to be on it when they are asked again."""
-    _, then, now = np.intersect1d(users.users, later.users, return_indices=True)
-    was, still = flags[then], flags_later[now]
-    return bool(0 < was.sum() < len(was) and still[was].mean() - still[~was].mean() < 0.25)
-
-
-def _two_paths_finding(seen: str, code: str = "two-serving-paths") -> Finding:
-    return Finding(
-        kind="caveat",
-        code=code,
-        unmet="labels",
-        message=f"Users are served in two ways that ignore the labels. {seen} Labels from another "
-        "split, or a split made after training, look like this and hide a leak.",
-        fix="Check that --members comes from the very split that this model was trained on.",
-    )
 
 
 _LISTS_OF_OTHERS = Finding(

@@ -50,7 +50,7 @@ def memory_of_non_members(observed: Observations, sample: Sample, seed: int) -> 
     if (probes := observed.run.single_items) is not None:
         dispersion, errors = _dispersion(probes, outsiders.histories, members.histories, reference)
         if errors < -3.5:
-            evidence = "replies to single items follow the chance in what non-members had with them"
+            evidence = "replies to single items reflect which items the non-members had with them"
             found.append(Memory(evidence, dispersion < 0.97 and errors < -5))
     # Short histories are shared with few users, and so leave most to be accounted for.
     shortest = np.argsort(members.histories.lengths, kind="stable")[:_LISTS_TRACED]
@@ -207,7 +207,9 @@ def _completed(
     rows = np.flatnonzero(replies.lengths * rest.lengths)[:_HALVES_COMPLETED]
     if len(rows) < _FEWEST_TESTED:
         return 0, 0
-    submitted, replies, rest = (l.take(rows) for l in (outsiders.swap.submitted, replies, rest))  # noqa: E741
+    submitted, replies = outsiders.swap.submitted.take(rows), replies.take(rows)
+    rest = rest.take(rows)
+    # What a history holds is learned against items drawn at these rates, and corrected for them.
     rates = np.sqrt(reference.counts + 1)
     rates *= _UNTAKEN_ITEMS / rates.sum()
     drawn = rng.choice(len(rates), len(rows) * _UNTAKEN_ITEMS, p=rates / rates.sum())
