@@ -71,9 +71,11 @@ def _paths_by_id(observed: Observations, outsiders: Evidence) -> Iterator[Findin
     elif not len(cold_start) and outsiders.lists.lengths.mean() > 0:
         yield _finding("Non-members get a list, while unknown ids get none.")
     elif len(cold_start) > 1 and count_distinct(cold_start) == 1:
-        seen = outsiders.histories.sums(cold_start.item_counts()[outsiders.histories.items])
-        unfiltered = outsiders.lists.take(np.flatnonzero(seen == 0))
-        if count_distinct(unfiltered) > 20 + len(unfiltered) / 5:
+        default = cold_start.take(np.zeros(len(outsiders), np.int64))
+        gap = Gap.between(outsiders.lists, default, outsiders.histories)
+        unlike = outsiders.lists.take(np.flatnonzero(gap.items + gap.scores))
+        # A default list that drifts has only a few versions.
+        if count_distinct(unlike) > 20 + len(unlike) / 5:
             yield _finding("Non-members' lists all differ, while unknown ids get one.")
 
 

@@ -154,6 +154,8 @@ def _deletion(report: "Report") -> str | None:
     if not (deletion := report.deletion):
         return None
     evidence = _evidence(deletion.worst, deletion.verdict, report.max_tpr, "erased users")
+    if deletion.verdict == "fail" and deletion.worst.tpr.low <= report.max_tpr:
+        evidence = "Some of them are provably still served, as the findings show."
     return (
         f"{verdict_with_scope(deletion.verdict, report.scope)}, for {whole(deletion.erased)} "
         f"erased users. {evidence}"
