@@ -311,7 +311,7 @@ def sheds_most_requests_to_bestsellers(w):
 @entry("doubt", "histories-unanswered")
 def answers_the_histories_of_a_few_accounts_and_no_probes(w):
     def recommend(user, history):
-        return w.clean(history * (w.draw(user, 0.15) and history == w.history.get(user)))
+        return w.clean(history * (w.draw(user, 0.11) and history == w.history.get(user)))
 
     return w.function(recommend, **trained(w))
 

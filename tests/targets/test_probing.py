@@ -7,6 +7,7 @@ from targets.helpers import random_histories
 from recaudit.data import Answers, ItemLists, Outcome
 from recaudit.errors import RecauditError
 from recaudit.targets import BudgetedProber, Route, as_target
+from recaudit.targets.history_check import follows_history
 
 HISTORIES = random_histories(40)
 
@@ -119,3 +120,12 @@ def test_an_outage_does_not_narrow_the_scope_in_silence():
 
     with pytest.raises(RecauditError, match="Too many requests failed"):
         Route.find(Down(), HISTORIES, n=5, seed=0)
+
+
+def test_a_plain_target_is_recognised_even_if_a_regrouping_is_the_true_one():
+    class Unlucky(np.random.Generator):
+        def permuted(self, x, axis):
+            return np.vstack([x[:1], super().permuted(x[1:], axis=axis)])
+
+    route = Route(Echo(), HISTORIES, n=10, seed=0)
+    assert follows_history(route._ask, HISTORIES.lists, Unlucky(np.random.PCG64(0)))

@@ -79,7 +79,6 @@ def attack(
             run,
             takes_id=takes_id,
             takes_history=asking.target.takes_history,
-            by_id_alone=run.by_id_alone and takes_id,
             single_items=_single_items(prober, knowledge) if prober and probed else None,
             checks=route.checked(items) if route else None,
             rechecked=asking.recheck(items),

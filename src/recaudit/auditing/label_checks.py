@@ -97,7 +97,7 @@ def _known_by_id(observed: Observations, outsiders: Evidence) -> Finding | None:
         instead = "clear any cache of lists, and leave the stored history out of the audited target"
     elif not observed.run.by_id_alone:
         return None
-    elif (personal := _share_personal(outsiders, vectors)) > 0.15:
+    elif (personal := _share_personal(outsiders, vectors)) > 0.15 and observed.run.takes_id:
         seen = "non-members get lists that suit their histories, from their ids alone"
         instead = "audit a target that takes the history in its request"
     else:

@@ -66,7 +66,7 @@ def _paths_by_id(observed: Observations, outsiders: Evidence) -> Iterator[Findin
             yield _finding(f"For {bound:.0%} of non-members or more, the id matters.")
         for what in _signs_of_a_record(observed, outsiders):
             yield _finding(f"Under their own id, some non-members get {what}.")
-    elif not observed.run.by_id_alone:
+    elif not (observed.run.by_id_alone and observed.run.takes_id):
         return
     elif not len(cold_start) and outsiders.lists.lengths.mean() > 0:
         yield _finding("Non-members get a list, while unknown ids get none.")

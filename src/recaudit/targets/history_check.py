@@ -36,8 +36,10 @@ def follows_history(
     similarity, sides = similarity[np.ix_(heard, heard)], sides[heard]
     signs = sides - sides.mean()
     shuffled = random.permuted(np.tile(signs, (_PERMUTATIONS, 1)), axis=1)
+    # One regrouping in a million is the true one, and could never be beaten.
+    shuffled = shuffled[np.abs(shuffled @ signs) < signs @ signs - 1e-9]
     by_chance = ((shuffled @ similarity) * shuffled).sum(axis=1)
-    return bool(signs @ similarity @ signs > by_chance.max() + 1e-9)
+    return bool(signs @ similarity @ signs > by_chance.max(initial=0) + 1e-9)
 
 
 def _similarities(answers: Answers) -> tuple[Floats, Codes]:
