@@ -20,7 +20,7 @@ from recaudit.auditing.measuring import auc_of
 from recaudit.auditing.results import Control
 from recaudit.auditing.trial import Trial, Try, count_groups
 from recaudit.data import Codes, Flags
-from recaudit.stats.proportions import at_least
+from recaudit.stats.proportions import Bounded, proportion
 
 _NAME = "control"
 _FALSE_ALARM = 1e-3
@@ -59,11 +59,11 @@ def run_control(features: HistoryFeatures, is_member: Flags, fpr: float, seed: i
     return Comparison(Control(auc=auc, groups_differ=True), rows[:0])
 
 
-def rate_apart_from_history(flags: Flags, features: HistoryFeatures, seed: int) -> float:
-    """How common the flag surely is among the users whose histories least suggest it."""
+def rate_apart_from_history(flags: Flags, features: HistoryFeatures, seed: int) -> Bounded:
+    """How common the flag is among the users whose histories least suggest it."""
     odds = _fit(features, flags, np.random.default_rng(seed)).scores[_NAME]
     unlikeliest = np.argsort(odds, kind="stable")[: max(np.sum(~flags) // 2, 1)]
-    return float(at_least(flags[unlikeliest].sum(), len(unlikeliest), 0.025))
+    return proportion(flags[unlikeliest].sum(), len(unlikeliest))
 
 
 def _fit(features: HistoryFeatures, is_member: Flags, rng: np.random.Generator) -> Trial:

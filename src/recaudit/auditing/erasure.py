@@ -35,7 +35,7 @@ def still_served(observed: Observations, sample: Sample, seed: int) -> str | Non
         is_telling = stands_out and chance < _FALSE_ALARM
         if is_telling and others >= FEWEST_USERS:
             strangers = sample.histories.take(np.flatnonzero(~erased))
-            is_telling = rate_apart_from_history(flags[~erased], strangers, seed) > rate / 10
+            is_telling = rate_apart_from_history(flags[~erased], strangers, seed).low > rate / 10
         if hits and (is_proof or is_telling):
             return (
                 f"{hits:,} of {erased.sum():,} erased users get {what}, as {others:,} of "

@@ -116,7 +116,7 @@ def _paths_within_groups(
         if later is not None and _is_noise(flags, evidence, on_path[len(evidence) :], later):
             continue
         unexplained = rate_apart_from_history(flags, sample.histories, seed)
-        if unexplained > min(_UNEXPLAINED, 0.25 * flags.mean()):
+        if unexplained.low > _UNEXPLAINED or unexplained.value > 0.25 * flags.mean():
             inside, outside = (
                 percent(float(flags[group].mean())) for group in (is_member, ~is_member)
             )
@@ -140,7 +140,8 @@ def _paths(observed: Observations, users: Evidence, first: Evidence) -> Iterator
     # Lists that merely drift, or happen to hold only popular items, are no path of their own.
     if 0 < default.sum() < len(default):
         suited = related > 0.8
-        if suited[default].mean() < 0.35 and suited[~default].mean() > 0.35:
+        surely_suited = at_least(suited[default].sum(), default.sum(), 0.025)
+        if surely_suited < 0.35 and suited[~default].mean() > 0.35:
             yield _COLD_START, default
     if has_personal and np.sum(related < 0.4) > 0.75 * np.sum((related >= 0.4) & (related < 0.8)):
         yield "a list that plainly ignores their history", related < 0.5
