@@ -16,6 +16,7 @@ from recaudit.auditing.memorisation import Memory, memory_of_non_members
 from recaudit.auditing.observations import Observations, Sample, Truth
 from recaudit.auditing.results import Finding
 from recaudit.auditing.serving_paths import (
+    cold_start_share,
     directions,
     relatedness,
     suit_others,
@@ -101,7 +102,11 @@ def _known_by_id(observed: Observations, outsiders: Evidence) -> Finding | None:
         seen = "non-members get lists that suit their histories, from their ids alone"
         instead = "audit a target that takes the history in its request"
     else:
-        return _HISTORIES_UNANSWERED if observed.run.takes_history and personal > 0.02 else None
+        # A few personal lists stand out once the default ones are set aside.
+        rows = np.flatnonzero(cold_start_share(outsiders, observed.knowledge.cold_start) < 0.5)
+        few = _share_personal(outsiders.take(rows), vectors) if len(rows) >= FEWEST_USERS else 0
+        is_unanswered = observed.run.takes_history and (personal > 0.02 or few > 0.15)
+        return _HISTORIES_UNANSWERED if is_unanswered else None
     return Finding(
         kind="caveat",
         code="non-members-known",
