@@ -85,12 +85,16 @@ def field_frame(replies: Sequence[Reply]) -> pl.DataFrame:
     names = Counter(chain.from_iterable(described)).most_common(_MOST_FIELDS) or [("nothing", 0)]
     columns = {}
     for name, _ in sorted(names):
-        parts = zip(*(fields.get(name, (None,) * 3) for fields in described), strict=True)
+        # Polars is slow to take in lists, and most fields have few values.
+        found = [fields.get(name, (None,) * 3) for fields in described]
+        distinct = {(field[0], field[1]): field for field in found}
+        places = {key: place for place, key in enumerate(distinct)}
+        parts = zip(*distinct.values(), strict=True)
         typed = (
             pl.Series(part.name, values, part.dtype, strict=False)
             for part, values in zip(FIELD.fields, parts, strict=True)
         )
-        columns[name] = pl.DataFrame(typed).to_struct()
+        columns[name] = pl.DataFrame(typed).to_struct().gather([places[f[0], f[1]] for f in found])
     return pl.DataFrame(columns)
 
 
