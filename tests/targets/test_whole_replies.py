@@ -9,7 +9,11 @@ from systems import codes
 from targets.helpers import Response
 
 import recaudit
+from recaudit.data import Outcome
+from recaudit.targets.http.fields import Describer
+from recaudit.targets.http.journal import has_changed
 from recaudit.targets.resuming import JOURNAL
+from recaudit.targets.rows import Reply
 
 LENIENT = {"fpr": 0.02, "max_tpr": 0.12}
 
@@ -70,3 +74,12 @@ def test_a_resumed_run_says_so_unless_the_server_has_changed(w, server):
     report = recaudit.audit(**inputs)
     expected = ("fail", False) if server == "changed" else ("pass", True)
     assert (report.verdict, "resumed" in codes(report)) == expected
+
+
+@pytest.mark.parametrize(("header", "expected"), [("Date", False), ("X-Model", True)])
+def test_a_date_that_only_some_old_replies_share_is_no_change(header, expected):
+    def reply(value):
+        return Reply(Outcome.ANSWERED, [1], None, Describer(7, 1, []).head(200, [(header, value)]))
+
+    old, now = [reply("12:00:00"), reply("12:00:01")] * 10, [reply("12:00:01")] * 20
+    assert has_changed(old, now, now) == expected

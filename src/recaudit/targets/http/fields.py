@@ -18,6 +18,8 @@ from recaudit.data.queries import ECHO_TEXT
 from recaudit.targets.rows import Field, Fields, Id
 
 STATUS = "the HTTP status"
+DATE = "the header date"
+"""It counts whole seconds, so a run that is resumed at once shares it with some old replies."""
 
 _MOST_KEYS = 50
 _MOST_WORDS = 64

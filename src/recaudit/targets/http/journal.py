@@ -10,6 +10,7 @@ from typing import BinaryIO
 from pydantic_core import from_json, to_json
 
 from recaudit.data import Outcome
+from recaudit.targets.http.fields import DATE
 from recaudit.targets.rows import AT_FIRST, Reply
 
 # Older replies may come from a model that has since been retrained.
@@ -83,7 +84,7 @@ def has_changed(old: Sequence[Reply], new: Sequence[Reply], again: Sequence[Repl
     if max(since for since, _ in gaps) > 2 * noise or wider > 3 * len(gaps) ** 0.5:
         return True
     names = {name for trio in heard for reply in trio for name in reply.fields or ()}
-    for name in (name for name in names if not name.startswith(AT_FIRST)):
+    for name in (name for name in names - {DATE} if not name.startswith(AT_FIRST)):
         before, now, later = (
             [(reply.fields or {}).get(name, [None])[0] for reply in column]
             for column in zip(*heard, strict=True)
