@@ -13,7 +13,7 @@ from scipy.stats import norm
 import recaudit
 from recaudit import tables
 from recaudit.auditing.learned_attacks import with_combined
-from recaudit.auditing.trial import Trial, strongest
+from recaudit.auditing.scores import Trial, strongest
 from recaudit.data import Interactions
 from recaudit.experiments.shop import synthetic_shop
 from recaudit.recommenders.icf import ItemCF

@@ -14,9 +14,9 @@ from implicit.nearest_neighbours import CosineRecommender
 from scipy.sparse import csr_matrix
 
 from recaudit import tables
+from recaudit.native import thread_count
 from recaudit.recommenders.icf import ItemCF
 from recaudit.recommenders.ranking import recommend
-from recaudit.threads import thread_count
 
 NEIGHBOURS = TOP_N = 100
 

@@ -15,7 +15,7 @@ import torch
 from suite_inputs import CATALOGUES, DIMENSIONS, HISTORY, TOP_N, draw_lists
 
 from recaudit.data import ItemLists, ItemVectors
-from recaudit.threads import thread_count
+from recaudit.native import thread_count
 from recaudit.vectors import centroids
 
 PAUSE = 0.05

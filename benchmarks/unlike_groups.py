@@ -15,7 +15,7 @@ import polars as pl
 import recaudit
 from recaudit import tables
 from recaudit.data import Interactions, ItemLists
-from recaudit.data.attributes import rows_for
+from recaudit.data.vocabulary import rows_for
 from recaudit.experiments.protocol import filter_rare
 from recaudit.recommenders.icf import ItemCF
 from recaudit.recommenders.ranking import popular, recommend

@@ -4,7 +4,7 @@ import sys
 import numba
 import pytest
 
-from recaudit.threads import in_threads, thread_count
+from recaudit.native import in_threads, thread_count
 
 DISTINCT = """
 import sys

@@ -1,9 +1,12 @@
-"""Progress on long work: silent unless a display has been installed."""
+"""Progress on long work: silent unless a display, such as the terminal, has been installed."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Protocol, TypeVar
+
+import click
 
 T = TypeVar("T")
 Advance = Callable[[int], object]
@@ -48,3 +51,28 @@ def track(steps: Iterable[T], label: str) -> Iterator[T]:
 def say(message: str) -> None:
     if (display := _display.get()) is not None:
         display.say(message)
+
+
+class Terminal:
+    @contextmanager
+    def task(self, label: str, total: int | None) -> Iterator[Advance]:
+        if not sys.stderr.isatty():
+            yield lambda steps: None
+            return
+        from tqdm import tqdm
+
+        shape = "{desc}..." if total is None else None
+        with tqdm(
+            desc=label, total=total, leave=False, delay=0.5 * bool(total), bar_format=shape
+        ) as bar:
+            yield bar.update
+
+    def say(self, message: str) -> None:
+        # Clears any bar from the line; it draws itself again on its next step.
+        start = "\r\x1b[K" if sys.stderr.isatty() else ""
+        click.echo(start + one_line(message), err=True)
+
+
+def one_line(text: str) -> str:
+    """Text from a user's files must not be able to steer the terminal."""
+    return "".join(char if char.isprintable() else " " for char in text)

@@ -6,9 +6,8 @@ import pytest
 import torch
 
 from recaudit.attacks.dl_mia import DLMIA
-from recaudit.attacks.perceptron import Perceptron
 from recaudit.attacks.shadow_examples import train_shadow
-from recaudit.attacks.st_mia import STMIA
+from recaudit.attacks.st_mia import STMIA, Perceptron
 from recaudit.data import Evidence, ItemLists, ItemVectors, Knowledge, ShadowExamples
 from recaudit.errors import NotApplicableError
 from recaudit.recommenders.icf import ItemCF

@@ -7,7 +7,7 @@ from systems import codes, world
 
 import recaudit
 from recaudit.auditing.learned_attacks import with_combined
-from recaudit.auditing.trial import Trial, Try, strongest
+from recaudit.auditing.scores import LabelledScores, Statistic, strongest
 
 LARGE = 4000
 
@@ -148,7 +148,9 @@ def test_a_fallback_still_fails_when_non_members_are_less_active():
 def test_a_fitted_score_learns_nothing_from_noise_and_is_bounded_fold_by_fold():
     rng = np.random.default_rng(0)
     is_member = np.arange(600) < 300
-    noise = Trial({str(n): rng.random(600) for n in range(20)}, is_member, np.zeros(600, bool))
+    noise = LabelledScores(
+        {str(n): rng.random(600) for n in range(20)}, is_member, np.zeros(600, bool)
+    )
     fitted = with_combined(noise, rng.random((600, 2)), seed=0)
     folds = fitted.rocs("combined")
     assert [roc.members for roc in folds] == [150, 150]
@@ -158,9 +160,9 @@ def test_a_fitted_score_learns_nothing_from_noise_and_is_bounded_fold_by_fold():
 def test_combined_finds_a_leak_that_no_single_score_shows():
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(2, 4000))
-    trial = Trial({"a": a, "b": b}, (a > 0) == (b > 0), np.zeros(4000, bool))
-    assert strongest(trial.reaches(0.01), 0.01).tpr.high < 0.05
-    worst = strongest(with_combined(trial, np.zeros((4000, 1)), seed=0).reaches(0.01), 0.01)
+    trial = LabelledScores({"a": a, "b": b}, (a > 0) == (b > 0), np.zeros(4000, bool))
+    assert strongest(trial.tprs(0.01), 0.01).tpr.high < 0.05
+    worst = strongest(with_combined(trial, np.zeros((4000, 1)), seed=0).tprs(0.01), 0.01)
     assert worst.attack == "combined"
     assert worst.tpr.low > 0.3
 
@@ -170,7 +172,7 @@ def test_the_lower_bound_allows_for_the_number_of_attacks_tried():
     leak, nobody = {"leak": rng.normal(is_member)}, np.zeros(4000, bool)
     others = {str(n): np.zeros(4000) for n in range(30)}
     alone, among = (
-        Trial(scores, is_member, nobody).reaches(0.01)[Try("leak", False)]
+        LabelledScores(scores, is_member, nobody).tprs(0.01)[Statistic("leak", False)]
         for scores in (leak, leak | others)
     )
     assert among.low < alone.low

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from recaudit.experiments.reproduce import paper
-from recaudit.experiments.reproduce.claims import judge
+from recaudit.experiments.reproduce.outcome import judge
 
 IS_SHADOW_FREE = pl.col("attack") == "shadow-free"
 

@@ -9,7 +9,9 @@ import polars as pl
 import pytest
 
 from recaudit.errors import InputError, RecauditError
-from recaudit.experiments.datasets import PUBLIC_SETS, download, load_datasets
+from recaudit.experiments import public_sets
+from recaudit.experiments.datasets import load_datasets
+from recaudit.experiments.public_sets import PUBLIC_SETS
 
 # Six users take the items in descending order; the seventh has too few for MovieLens.
 ROWS = [(user, item, 30 - item) for user in range(1, 7) for item in range(1, 22)]
@@ -125,7 +127,7 @@ def test_downloads_once(name, server, tmp_path):
     ],
 )
 def test_a_bad_download_leaves_nothing_behind(fault, cause, server, tmp_path, monkeypatch):
-    monkeypatch.setattr(download, "_LARGEST_BYTES", 10_000)
+    monkeypatch.setattr(public_sets, "_LARGEST_BYTES", 10_000)
     vars(server).update({"body": zipped("ratings.dat", NATIVE["ml-1m"]), **fault})
     with pytest.raises(RecauditError, match=f"{cause}.*--data-dir"):
         load("ml-1m", None, tmp_path)

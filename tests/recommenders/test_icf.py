@@ -68,7 +68,7 @@ def test_lists_depend_neither_on_order_nor_on_threads(monkeypatch):
     rng = np.random.default_rng(0)
     rows = [rng.choice(80, 9, replace=False) for _ in range(400)]
     first = recommend(fitted(rows, 80), ItemLists.from_rows(rows, 80), None, 20)
-    monkeypatch.setattr("recaudit.threads.thread_count", lambda: 3)
+    monkeypatch.setattr("recaudit.native.thread_count", lambda: 3)
     backwards = [row[::-1] for row in rows]
     second = recommend(fitted(backwards[::-1], 80), ItemLists.from_rows(backwards, 80), None, 20)
     assert first.items.tolist() == second.items.tolist()

@@ -7,9 +7,9 @@ import torch
 from recaudit.data import ItemLists
 from recaudit.errors import InputError, RecauditError
 from recaudit.recommenders.building import build
-from recaudit.recommenders.devices import choose_device
 from recaudit.recommenders.gru4rec import top1_max
 from recaudit.recommenders.layers import Dropout
+from recaudit.recommenders.neural import choose_device
 
 QUICK = {
     "ncf": {"epochs": 15, "batch_size": 128, "learning_rate": 0.01},

@@ -8,8 +8,8 @@ from markupsafe import Markup
 from report.reports import USERS, attack, interval, make_report, worst
 
 from recaudit.auditing.results import Curve
-from recaudit.report.charts import drawn_points
-from recaudit.report.figures import chart
+from recaudit.report.audit_page import drawn_points
+from recaudit.report.pages import chart
 
 
 def text_of(report):

@@ -11,7 +11,7 @@ from recaudit.data import Interactions, ItemLists, Queries, Vocabulary
 from recaudit.errors import InputError
 from recaudit.recommenders.icf import ItemCF
 from recaudit.serving import Audience, Service, newcomer_policy
-from recaudit.serving.draws import account_keys, distinct_draws
+from recaudit.serving.policies import account_keys, distinct_draws
 
 ITEMS = Vocabulary.of(pl.Series(list("abcdefgh")))
 BASKETS = {"ann": "abc", "bob": "ab", "cy": "ad", "di": "aef", "ed": "ef", "flo": "g"}

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recaudit.tables import buckets, opening, read_cold_start, read_recommendations, row_order
+from recaudit.tables import buckets, opening, read_cold_start, read_recommendations, sorting
 
 EXPECTED = {"1": ["30", "10", "20"], "2": ["10"], "3": []}
 LISTS = [[30, 10, 20], [10], []]
@@ -96,7 +96,7 @@ def test_order_matches_a_plain_sort(labelled, data, key, placing):
     expected = sorted(rows, key=lambda row: (sign * row[2], str(row[1])))
     frame = pl.DataFrame(rows, ["user_id", "item_id", key], orient="row")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(row_order, "_WORTH_PLACING", 0 if placing else np.inf)
+        patch.setattr(sorting, "_WORTH_PLACING", 0 if placing else np.inf)
         lists = read_recommendations(frame.with_columns(score=key))[0].lists
     assert labelled(lists) == {"1": [str(row[1]) for row in expected]}
     assert lists.lists.scores.tolist() == [row[2] for row in expected]

@@ -14,7 +14,7 @@ from targets.helpers import DROP, Response, random_histories
 from recaudit import progress
 from recaudit.api.collect import collect
 from recaudit.errors import InputError
-from recaudit.targets.resuming import JOURNAL
+from recaudit.targets.http.journal import JOURNAL
 
 HISTORIES = random_histories(30).history_frame()
 

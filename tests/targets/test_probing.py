@@ -7,7 +7,7 @@ from targets.helpers import random_histories
 from recaudit.data import Answers, ItemLists, Outcome
 from recaudit.errors import RecauditError
 from recaudit.targets import BudgetedProber, Route, as_target
-from recaudit.targets.history_check import follows_history
+from recaudit.targets.route import follows_history
 
 HISTORIES = random_histories(40)
 

@@ -11,8 +11,7 @@ from targets.helpers import Response
 import recaudit
 from recaudit.data import Outcome
 from recaudit.targets.http.fields import Describer
-from recaudit.targets.http.journal import has_changed
-from recaudit.targets.resuming import JOURNAL
+from recaudit.targets.http.journal import JOURNAL, has_changed
 from recaudit.targets.rows import Reply
 
 LENIENT = {"fpr": 0.02, "max_tpr": 0.12}

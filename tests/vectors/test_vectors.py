@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from systems import world
 
 from recaudit.data import ItemLists, ItemVectors
-from recaudit.vectors import centroids, fit_vectors, svd
+from recaudit.vectors import centroids, fit_vectors, fitting
 
 
 @given(st.lists(st.sets(st.integers(0, 29)), min_size=1, max_size=9), st.integers(1, 31))
@@ -24,8 +24,8 @@ def test_svd_vectors_match_a_dense_decomposition():
     histories = ItemLists.from_rows([np.flatnonzero(row) for row in touched], 25)
     normalised = touched / np.sqrt(np.outer(touched.sum(1), touched.sum(0)))
     _, singular, axes = np.linalg.svd(normalised, full_matrices=False)
-    exact = (axes.T * singular**svd._SINGULAR_VALUE_POWER)[:, :20]
-    exact *= touched.sum(0)[:, None] ** svd._POPULARITY_POWER
+    exact = (axes.T * singular**fitting._SINGULAR_VALUE_POWER)[:, :20]
+    exact *= touched.sum(0)[:, None] ** fitting._POPULARITY_POWER
     found = fit_vectors(histories, dimensions=20).values
     np.testing.assert_allclose(found @ found.T, exact @ exact.T, atol=1e-3)
 

@@ -26,8 +26,7 @@ from recaudit.data import (
 )
 from recaudit.errors import RecauditError
 from recaudit.targets import Route, ask_twins, gather, with_other_id_type
-from recaudit.targets.fresh import random_for
-from recaudit.targets.gathering import announce, asking_order, own_queries
+from recaudit.targets.gathering import announce, asking_order, own_queries, random_for
 
 _ACCOUNTS = 20
 _RECHECKED = 300

@@ -13,7 +13,7 @@ from recaudit.api.options import AuditOptions
 from recaudit.api.served import Served
 from recaudit.attacks.probing import shares
 from recaudit.attacks.suite import Suite, usual_attacks
-from recaudit.auditing.history_features import activity, log_popularity
+from recaudit.auditing.control import activity, log_popularity
 from recaudit.auditing.learned_attacks import LEARNED
 from recaudit.auditing.observations import Observations, Run
 from recaudit.data import Attack, Evidence, Flags, Floats, ItemLists, Knowledge

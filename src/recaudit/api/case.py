@@ -9,9 +9,9 @@ from recaudit.api.ledger import Caveat, Ledger
 from recaudit.api.options import Options
 from recaudit.api.population import Population, Shown
 from recaudit.api.served import Served
-from recaudit.attacks.cold_start_estimate import estimate_cold_start
+from recaudit.attacks.cold_start_likelihood import estimate_cold_start
 from recaudit.data import Aligned, ItemLists, Knowledge, UserLists, Vocabulary
-from recaudit.data.attributes import rows_for
+from recaudit.data.vocabulary import rows_for
 
 SAMPLE_USERS = 20_000
 

@@ -11,9 +11,9 @@ import polars as pl
 
 from recaudit import progress
 from recaudit.data import Aligned, Codes, Evidence, Flags, Floats, ItemLists, Swap, Vocabulary
+from recaudit.native import in_threads
 from recaudit.registry import ATTACKS
 from recaudit.spark import SparkLists
-from recaudit.threads import in_threads
 
 BATCH_USERS = 4_096
 

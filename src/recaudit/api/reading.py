@@ -7,7 +7,7 @@ from recaudit import spark, tables
 from recaudit.api.ledger import Ledger
 from recaudit.data import Source, UserLists, Vocabulary
 from recaudit.errors import InputError
-from recaudit.threads import in_background
+from recaudit.native import in_background
 
 PendingVectors: TypeAlias = Future[tuple[tables.LabelledVectors, Source]] | None
 

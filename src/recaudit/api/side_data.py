@@ -13,9 +13,9 @@ from recaudit.api.id_checks import Ids, require_match
 from recaudit.api.ledger import Caveat, Ledger
 from recaudit.api.options import Options
 from recaudit.api.served import Served
-from recaudit.attacks.twin_estimate import twins_by_attributes, twins_by_friends
+from recaudit.attacks.side_information import twins_by_attributes, twins_by_friends
 from recaudit.data import Interactions, UserLists, Vocabulary
-from recaudit.data.attributes import rows_for
+from recaudit.data.vocabulary import rows_for
 
 MOST_TWINS = 100_000
 

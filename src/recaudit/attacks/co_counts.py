@@ -3,8 +3,7 @@
 import numpy as np
 
 from recaudit.data import Codes, ItemLists, Offsets
-from recaudit.kernels import kernel
-from recaudit.threads import over_rows
+from recaudit.native import kernel, over_rows
 
 
 class CoCounts:

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recaudit.attacks.co_counts import CoCounts
-from recaudit.attacks.item_pairs import Reference
-from recaudit.attacks.pair_model import PairModel, Shadow, likeliest_support
+from recaudit.attacks.pair_model import PairCounts, PairModel, Shadow, likeliest_support
 from recaudit.attacks.probing import in_steps, prober_for, without_fallback
 from recaudit.data import Codes, Evidence, Floats, ItemLists, Knowledge
 from recaudit.errors import NotApplicableError
@@ -72,7 +71,7 @@ class ItemProbe:
             support = likeliest_support(shadow, examples, pilot.items, replies)
         # An item that fewer users have than a pair needs would get no reply: ask about it last.
         self._too_rare = (counts.of_items - self._included) * scale < support - 1
-        self._reference = Reference(counts, scale, longest)
+        self._reference = PairCounts(counts, scale, longest)
         ranked = self._most_telling_first(examples)
         self._model = PairModel(
             examples,

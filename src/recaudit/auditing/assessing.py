@@ -9,17 +9,16 @@ from recaudit.attacks.reply_features import ReplyFeatures
 from recaudit.attacks.suite import Suite
 from recaudit.auditing import exposure
 from recaudit.auditing.causes import find_causes, nobody_personalised
+from recaudit.auditing.control import HistoryFeatures, scales_of
 from recaudit.auditing.erasure import marked, still_served
-from recaudit.auditing.history_features import HistoryFeatures, scales_of
 from recaudit.auditing.judging import Criteria, Judgement, judge, verdict, with_telling_ids
 from recaudit.auditing.label_checks import misfits, swapped
 from recaudit.auditing.learned_attacks import LEARNED
-from recaudit.auditing.measuring import measure
 from recaudit.auditing.numbers import at_least_percent
 from recaudit.auditing.observations import Observations, Sample, Truth
 from recaudit.auditing.results import Assessment, AttackResult, Deletion, Finding
+from recaudit.auditing.scores import LabelledScores, measure
 from recaudit.auditing.steadiness import unseen
-from recaudit.auditing.trial import Trial
 from recaudit.data import Codes, Flags
 from recaudit.stats.sampling import sample_groups
 
@@ -32,7 +31,7 @@ def assess(
 ) -> Assessment:
     """``noted`` holds what was found while the inputs were read and the target was asked."""
     grouped = np.flatnonzero(~truth.erased)
-    trial, sample, judgement = _judge(observed, truth, truth.is_member, grouped, criteria)
+    labelled, sample, judgement = _judge(observed, truth, truth.is_member, grouped, criteria)
     findings = list(find_causes(observed, judgement, criteria))
     if judgement.worst.tpr.low <= criteria.max_tpr:
         # A leak that was found stands whatever else is amiss. Its absence has to be earned.
@@ -54,34 +53,34 @@ def assess(
         verdict=verdict(judgement.worst, criteria, findings, deletion),
         scope="queries" if observed.probed else "lists",
         max_tpr=criteria.max_tpr,
-        users=trial.groups,
+        users=labelled.groups,
         worst=judgement.worst,
         findings=findings,
-        attacks=_measure_all(observed.suite, trial, judgement, criteria.fpr),
+        attacks=_measure_all(observed.suite, labelled, judgement, criteria.fpr),
         control=judgement.control,
         deletion=deletion,
     )
-    if not judgement.reaches:
+    if not judgement.tprs:
         return assessment
     exposed = {
         "subgroups": exposure.subgroups(judgement),
         "precision": exposure.precision(judgement.worst, criteria.prior),
-        "epsilon": exposure.epsilon(judgement.trial),
+        "epsilon": exposure.epsilon(judgement.labelled),
     }
     return assessment.model_copy(update=exposed)
 
 
 def _judge(
     observed: Observations, truth: Truth, sought: Flags, users: Codes, criteria: Criteria
-) -> tuple[Trial, Sample, Judgement]:
+) -> tuple[LabelledScores, Sample, Judgement]:
     """Whether the ``sought`` users can be told from the other ``users``."""
-    trial = Trial(observed.scores, sought, truth.failed).take(users)
-    examined = sample_groups(trial.is_member, _MOST_EXAMINED_A_GROUP, criteria.seed)
+    labelled = LabelledScores(observed.scores, sought, truth.failed).take(users)
+    examined = sample_groups(labelled.is_member, _MOST_EXAMINED_A_GROUP, criteria.seed)
     rows, knowledge = users[examined], observed.knowledge
     evidence = observed.evidence(rows)
     attributes = None if truth.attributes is None else truth.attributes[rows]
     sample = Sample(
-        trial.take(examined),
+        labelled.take(examined),
         evidence,
         observed.activity[rows],
         HistoryFeatures.of(evidence.histories, knowledge, observed.own_vectors, attributes),
@@ -91,7 +90,7 @@ def _judge(
     )
     if truth.id_ranks is not None:
         sample = with_telling_ids(sample, truth.id_ranks[rows], criteria)
-    return trial, sample, judge(trial, observed.activity[users], examined, sample, criteria)
+    return labelled, sample, judge(labelled, observed.activity[users], examined, sample, criteria)
 
 
 def _check_deletion(
@@ -119,11 +118,11 @@ def _check_deletion(
 
 
 def _measure_all(
-    suite: Suite, trial: Trial, judgement: Judgement, fpr: float
+    suite: Suite, labelled: LabelledScores, judgement: Judgement, fpr: float
 ) -> dict[str, AttackResult]:
     results = {
         name: measure(
-            trial,
+            labelled,
             name,
             description=(inspect.getdoc(attack) or "").partition("\n")[0],
             threshold=getattr(attack, "threshold", None),
@@ -131,8 +130,8 @@ def _measure_all(
         )
         for name, attack in suite.attacks.items()
     }
-    for name, folds in judgement.trial.folds.items():
-        fitted = judgement.trial.take(np.flatnonzero(folds >= 0))
+    for name, folds in judgement.labelled.folds.items():
+        fitted = judgement.labelled.take(np.flatnonzero(folds >= 0))
         results[name] = measure(fitted, name, description=LEARNED[name], threshold=None, fpr=fpr)
     return results
 

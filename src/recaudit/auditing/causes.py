@@ -8,12 +8,11 @@ import numpy as np
 from recaudit.attacks.reply_features import OF_THE_LIST, UNDER_ANOTHER_ID, WITHOUT_HISTORY
 from recaudit.auditing.judging import Criteria, Judgement
 from recaudit.auditing.learned_attacks import COMBINED, WHOLE_REPLY, telling_parts
-from recaudit.auditing.measuring import auc_of, share
 from recaudit.auditing.numbers import at_least_percent, exact_percent
 from recaudit.auditing.observations import Observations, Sample
 from recaudit.auditing.results import Finding, Interval
+from recaudit.auditing.scores import Statistic, auc_of, share, strongest
 from recaudit.auditing.serving_paths import from_cold_start, is_one_list
-from recaudit.auditing.trial import Try, strongest
 from recaudit.data import Codes, Evidence, Flags, ItemLists, Knowledge
 
 _HARDLY_EVER = 0.01
@@ -27,14 +26,14 @@ _MORE_USERS_BEHIND = (
 
 
 @dataclass(frozen=True)
-class _Split:
+class _Rates:
     """How common something is in each group."""
 
     members: Interval
     non_members: Interval
 
     @classmethod
-    def of(cls, flags: Flags, is_member: Flags) -> "_Split":
+    def of(cls, flags: Flags, is_member: Flags) -> "_Rates":
         return cls(share(flags[is_member]), share(flags[~is_member]))
 
     @property
@@ -49,7 +48,7 @@ class _Split:
 
 def find_causes(observed: Observations, judgement: Judgement, criteria: Criteria) -> list[Finding]:
     sample, limit = judgement.sample, criteria.max_tpr
-    leaks = {key: reach for key, reach in judgement.reaches.items() if reach.low > limit}
+    leaks = {key: reach for key, reach in judgement.tprs.items() if reach.low > limit}
     paths = _separate_paths(sample, observed.knowledge.cold_start, leaks, limit)
     memorised = list(_memorised(judgement, leaks))
     marks = _marks(sample, leaks, lists_explained=bool(paths or memorised))
@@ -81,16 +80,16 @@ def nobody_personalised(knowledge: Knowledge) -> Iterator[Finding]:
 
 
 def _separate_paths(
-    sample: Sample, cold_start: ItemLists, leaks: dict[Try, Interval], limit: float
+    sample: Sample, cold_start: ItemLists, leaks: dict[Statistic, Interval], limit: float
 ) -> list[Finding]:
-    evidence, trial = sample.evidence, sample.trial
-    reached, answered = ~trial.failed, evidence.lists.lengths > 0
+    evidence, labelled = sample.evidence, sample.labelled
+    reached, answered = ~labelled.failed, evidence.lists.lengths > 0
     findings: list[Finding] = []
-    if _has_both(trial.is_member[reached]):
-        findings += _errors(evidence.lists.lengths[reached], trial.is_member[reached], limit)
-    if _has_both(trial.is_member[answered]):
-        served, is_member = evidence.take(np.flatnonzero(answered)), trial.is_member[answered]
-        unlike = Try("cold-start-likelihood", False) in leaks and not findings
+    if _has_both(labelled.is_member[reached]):
+        findings += _errors(evidence.lists.lengths[reached], labelled.is_member[reached], limit)
+    if _has_both(labelled.is_member[answered]):
+        served, is_member = evidence.take(np.flatnonzero(answered)), labelled.is_member[answered]
+        unlike = Statistic("cold-start-likelihood", False) in leaks and not findings
         fallback = list(_fallback(served, is_member, cold_start, limit, unlike_members=unlike))
         if not fallback and not findings:
             fallback = list(_side_information(leaks))
@@ -110,7 +109,7 @@ def _fallback(
     *,
     unlike_members: bool,
 ) -> Iterator[Finding]:
-    served = _Split.of(from_cold_start(evidence, cold_start), is_member)
+    served = _Rates.of(from_cold_start(evidence, cold_start), is_member)
     if served.sure_excess_in_non_members > limit:
         seen = f"{served} get what an empty account gets."
     elif unlike_members and len(cold_start) > 1 and served.non_members.low > 0.5:
@@ -126,7 +125,7 @@ def _fallback(
 
 def _errors(lengths: Codes, is_member: Flags, limit: float) -> Iterator[Finding]:
     usual = max(float(np.median(lengths[is_member])), 1)
-    short = _Split.of(lengths < usual, is_member)
+    short = _Rates.of(lengths < usual, is_member)
     if short.sure_excess_in_non_members > limit:
         yield Finding(
             code="errors-for-strangers",
@@ -137,7 +136,7 @@ def _errors(lengths: Codes, is_member: Flags, limit: float) -> Iterator[Finding]
 
 def _seen_items(evidence: Evidence, is_member: Flags, limit: float) -> Iterator[Finding]:
     repeats = evidence.histories.sums(evidence.lists.find(evidence.histories) >= 0) > 0
-    split = _Split.of(repeats, is_member)
+    split = _Rates.of(repeats, is_member)
     rarer, commoner = sorted((split.members, split.non_members), key=lambda rate: rate.value)
     if rarer.value <= _HARDLY_EVER and commoner.low - rarer.high > limit:
         yield Finding(
@@ -148,8 +147,8 @@ def _seen_items(evidence: Evidence, is_member: Flags, limit: float) -> Iterator[
         )
 
 
-def _side_information(leaks: dict[Try, Interval]) -> Iterator[Finding]:
-    if reach := leaks.get(Try("side-information", False)):
+def _side_information(leaks: dict[Statistic, Interval]) -> Iterator[Finding]:
+    if reach := leaks.get(Statistic("side-information", False)):
         yield Finding(
             code="side-information-fallback",
             message="Users whom the model does not know are served from their attributes or "
@@ -158,8 +157,8 @@ def _side_information(leaks: dict[Try, Interval]) -> Iterator[Finding]:
         )
 
 
-def _id_bound(leaks: dict[Try, Interval]) -> Iterator[Finding]:
-    if reach := leaks.get(Try("id-swap", False)):
+def _id_bound(leaks: dict[Statistic, Interval]) -> Iterator[Finding]:
+    if reach := leaks.get(Statistic("id-swap", False)):
         yield Finding(
             code="id-bound-personalisation",
             message="One history gets other items or scores under a member's id than under "
@@ -168,28 +167,36 @@ def _id_bound(leaks: dict[Try, Interval]) -> Iterator[Finding]:
         )
 
 
-def _memorised(judgement: Judgement, leaks: dict[Try, Interval]) -> Iterator[Finding]:
-    reaches = [leaks[Try(name, False)].value for name in _PROBES if Try(name, False) in leaks]
-    if not reaches and (together := leaks.get(Try(COMBINED, False))):
+def _memorised(judgement: Judgement, leaks: dict[Statistic, Interval]) -> Iterator[Finding]:
+    tprs = [
+        leaks[Statistic(name, False)].value for name in _PROBES if Statistic(name, False) in leaks
+    ]
+    if not tprs and (together := leaks.get(Statistic(COMBINED, False))):
         # No probe is surely over the limit alone, but one may be what the others are added to.
-        trial = judgement.trial
-        singles = [name for name in trial.scores if name not in trial.folds]
-        if max(singles, key=lambda name: abs(auc_of(trial.rocs(name)).value - 0.5)) in _PROBES:
-            reaches = [together.value]
-    if reaches:
+        labelled = judgement.labelled
+        singles = [name for name in labelled.scores if name not in labelled.folds]
+        if max(singles, key=lambda name: abs(auc_of(labelled.rocs(name)).value - 0.5)) in _PROBES:
+            tprs = [together.value]
+    if tprs:
         yield Finding(
             code="memorised-co-occurrences",
             message="Submitting part of a member's history brings back the rest of it, which "
-            f"identifies {max(reaches):.0%} of members.",
+            f"identifies {max(tprs):.0%} of members.",
             fix=_MORE_USERS_BEHIND,
         )
 
 
-def _marks(sample: Sample, leaks: dict[Try, Interval], lists_explained: bool) -> Iterator[Finding]:
-    if not (reach := leaks.get(Try(WHOLE_REPLY, False))):
+def _marks(
+    sample: Sample, leaks: dict[Statistic, Interval], lists_explained: bool
+) -> Iterator[Finding]:
+    if not (reach := leaks.get(Statistic(WHOLE_REPLY, False))):
         return
-    parts = telling_parts(sample.replies, sample.trial.is_member)
-    if parts[0] == WITHOUT_HISTORY and not lists_explained and Try("id-swap", False) not in leaks:
+    parts = telling_parts(sample.replies, sample.labelled.is_member)
+    if (
+        parts[0] == WITHOUT_HISTORY
+        and not lists_explained
+        and Statistic("id-swap", False) not in leaks
+    ):
         yield Finding(
             code="id-bound-personalisation",
             message="Sent without a history, a member's id gets another list than a stranger's, "
@@ -223,9 +230,9 @@ def _marks(sample: Sample, leaks: dict[Try, Interval], lists_explained: bool) ->
 
 
 def _non_members_exposed(judgement: Judgement, criteria: Criteria) -> Iterator[Finding]:
-    if not judgement.reaches:
+    if not judgement.tprs:
         return
-    exposed = strongest(judgement.trial.swapped.reaches(criteria.fpr), criteria.fpr)
+    exposed = strongest(judgement.labelled.swapped.tprs(criteria.fpr), criteria.fpr)
     if exposed.tpr.low > criteria.max_tpr:
         one_path = "Serve every stranger just as a member with the same history is served."
         yield Finding(

@@ -23,8 +23,8 @@ def still_served(observed: Observations, sample: Sample, seed: int) -> str | Non
 
     No control can be fitted to so few, so a sign counts unless it follows the strangers' histories.
     """
-    sample = sample.take(np.flatnonzero(~sample.trial.failed))
-    erased = sample.trial.is_member
+    sample = sample.take(np.flatnonzero(~sample.labelled.failed))
+    erased = sample.labelled.is_member
     if not erased.any() or np.sum(~erased) < _ENOUGH_NON_MEMBERS:
         return None
     for what, flags, is_proof in _signs(observed, sample):
@@ -47,8 +47,8 @@ def still_served(observed: Observations, sample: Sample, seed: int) -> str | Non
 def marked(sample: Sample) -> Iterator[Finding]:
     """Anything else that is far commoner among erased users. Their histories may be its cause."""
     erased, others = (
-        np.flatnonzero(group & ~sample.trial.failed)
-        for group in (sample.trial.is_member, ~sample.trial.is_member)
+        np.flatnonzero(group & ~sample.labelled.failed)
+        for group in (sample.labelled.is_member, ~sample.labelled.is_member)
     )
     hits, mistakes = (sample.replies.token_counts(rows) for rows in (erased, others))
     commoner = np.flatnonzero(hits * len(others) > 10 * mistakes * len(erased))
@@ -67,7 +67,7 @@ def marked(sample: Sample) -> Iterator[Finding]:
 
 def _signs(observed: Observations, sample: Sample) -> Iterator[tuple[str, Flags, bool]]:
     """Each with whether a single case proves it, because all non-members take another path."""
-    evidence, strangers = sample.evidence, ~sample.trial.is_member
+    evidence, strangers = sample.evidence, ~sample.labelled.is_member
     cold_start, answered = observed.knowledge.cold_start, evidence.lists.lengths > 0
     yield "a list", answered, not answered[strangers].any()
     all_default = from_cold_start(evidence, cold_start)[strangers & answered].all()

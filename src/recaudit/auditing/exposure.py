@@ -11,7 +11,7 @@ import polars as pl
 from recaudit.auditing.judging import Criteria, Judgement
 from recaudit.auditing.observations import Sample
 from recaudit.auditing.results import Epsilon, Finding, Interval, Precision, Subgroup, Worst
-from recaudit.auditing.trial import Trial, Try
+from recaudit.auditing.scores import LabelledScores, Statistic
 from recaudit.data import Codes, Flags, Floats
 from recaudit.stats import ONE_SIDED_ERROR
 from recaudit.stats.proportions import at_least, chance_of_excess
@@ -28,13 +28,13 @@ _MOST_NAMED = 3
 
 def subgroups(judgement: Judgement) -> list[Subgroup]:
     """Each subgroup's members against its own non-members, under the worst attack."""
-    trial, worst = judgement.sample.trial, judgement.worst
-    alone = replace(trial, scores={worst.attack: trial.scores[worst.attack]})
+    labelled, worst = judgement.sample.labelled, judgement.worst
+    alone = replace(labelled, scores={worst.attack: labelled.scores[worst.attack]})
     found = []
     for by, name, inside in _partitions(judgement.sample):
-        if _large_enough(trial.is_member[inside]):
+        if _large_enough(labelled.is_member[inside]):
             part = alone.take(np.flatnonzero(inside))
-            tpr = part.contests[Try(worst.attack, worst.reversed)].tpr(worst.fpr)
+            tpr = part.statistics[Statistic(worst.attack, worst.reversed)].tpr(worst.fpr)
             found.append(Subgroup(by=by, group=name, users=part.groups, tpr=tpr))
     return found
 
@@ -47,20 +47,21 @@ def exposed_subgroups(
     A small one cannot resolve a low FPR by itself. So its members must surely be flagged more
     often than the limit allows, and surely more often than its own non-members.
     """
-    sample, trial = judgement.sample, judgement.sample.trial
+    sample, labelled = judgement.sample, judgement.sample.labelled
     groups = [
-        (by, name, np.flatnonzero(inside & ~trial.failed))
+        (by, name, np.flatnonzero(inside & ~labelled.failed))
         for by, name, inside in (*_partitions(sample), *_small_groups(sample, places))
-        if min(np.bincount(trial.is_member[inside & ~trial.failed], minlength=2)) >= _FEWEST_TESTED
+        if min(np.bincount(labelled.is_member[inside & ~labelled.failed], minlength=2))
+        >= _FEWEST_TESTED
     ]
-    if not judgement.reaches or not groups:
+    if not judgement.tprs or not groups:
         return
-    tries = [sign * np.fmax(s, -np.inf) for s in trial.scores.values() for sign in (1, -1)]
+    tries = [sign * np.fmax(s, -np.inf) for s in labelled.scores.values() for sign in (1, -1)]
     scores = np.column_stack(tries)
-    overall = _threshold(scores[~trial.is_member & ~trial.failed], criteria.fpr)
+    overall = _threshold(scores[~labelled.is_member & ~labelled.failed], criteria.fpr)
     exposed = {}
     for by, name, rows in groups:
-        members, others = rows[trial.is_member[rows]], rows[~trial.is_member[rows]]
+        members, others = rows[labelled.is_member[rows]], rows[~labelled.is_member[rows]]
         cuts = np.array([overall, _threshold(scores[others], criteria.fpr)])[:, None]
         by_score = [np.sum(scores[each] > cuts, axis=1).ravel() for each in (members, others)]
         # A mark that tells only here, and is common elsewhere, is in no score.
@@ -109,7 +110,7 @@ def _partitions(sample: Sample) -> Iterator[tuple[str, str, Flags]]:
         "rarity of taste": _thirds(sample.activity[:, 1]),
     }
     for column in [] if sample.attributes is None else sample.attributes:
-        partitions[column.name] = _values(column, sample.trial.is_member)
+        partitions[column.name] = _values(column, sample.labelled.is_member)
     return ((by, *group) for by, groups in partitions.items() for group in groups)
 
 
@@ -140,13 +141,13 @@ def precision(worst: Worst, prior: float) -> Precision:
     return Precision(prior=prior, precision=Interval(value=value, low=low, high=high))
 
 
-def epsilon(trial: Trial) -> Epsilon:
+def epsilon(labelled: LabelledScores) -> Epsilon:
     """Privacy bounds the odds of picking out either group, so both are tried."""
-    contests = [*trial.contests.values(), *trial.swapped.contests.values()]
-    error = _ERROR / len(contests)
+    statistics = [*labelled.statistics.values(), *labelled.swapped.statistics.values()]
+    error = _ERROR / len(statistics)
     low = max(
-        fmean(roc.epsilon_at_least(DELTA, error / contest.folds) for roc in contest.at_least)
-        for contest in contests
+        fmean(roc.epsilon_at_least(DELTA, error / rocs.folds) for roc in rocs.at_least)
+        for rocs in statistics
     )
     return Epsilon(low=low, delta=DELTA)
 

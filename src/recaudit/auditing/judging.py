@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recaudit.auditing.control import Comparison, run_control
+from recaudit.auditing.control import Matching, run_control
 from recaudit.auditing.cross_fitting import FEWEST_USERS
 from recaudit.auditing.learned_attacks import (
     COMBINED,
@@ -17,7 +17,7 @@ from recaudit.auditing.learned_attacks import (
 from recaudit.auditing.numbers import percent_range
 from recaudit.auditing.observations import Sample
 from recaudit.auditing.results import Control, Deletion, Finding, Interval, Verdict, Worst
-from recaudit.auditing.trial import Trial, Try, strongest
+from recaudit.auditing.scores import LabelledScores, Statistic, strongest
 from recaudit.data import Codes, Flags, Floats
 from recaudit.stats import Roc
 
@@ -43,11 +43,11 @@ class Judgement:
     worst: Worst
     control: Control | None
     findings: list[Finding]
-    trial: Trial
+    labelled: LabelledScores
     """The scores of the users judged: all of them, or the matched ones if there are any."""
     sample: Sample
     """The examined users among them."""
-    reaches: dict[Try, Interval]
+    tprs: dict[Statistic, Interval]
     """Empty if nobody could be judged."""
 
 
@@ -61,39 +61,39 @@ def verdict(
 
 
 def judge(
-    trial: Trial, activity: Floats, examined: Codes, sample: Sample, criteria: Criteria
+    labelled: LabelledScores, activity: Floats, examined: Codes, sample: Sample, criteria: Criteria
 ) -> Judgement:
     """``sample`` holds the rows ``examined``."""
-    if min(trial.groups.members, trial.groups.non_members) < FEWEST_USERS:
-        return _unjudged(trial, sample, None, criteria)
+    if min(labelled.groups.members, labelled.groups.non_members) < FEWEST_USERS:
+        return _unjudged(labelled, sample, None, criteria)
     control, alike, peerless = _compare_like_with_like(sample, criteria)
     if not len(alike):
-        return _unjudged(trial, sample, control, criteria)
-    rows = examined[alike] if len(alike) < len(examined) else np.arange(len(trial.is_member))
-    judged, kept = trial.take(rows), sample.take(alike)
+        return _unjudged(labelled, sample, control, criteria)
+    rows = examined[alike] if len(alike) < len(examined) else np.arange(len(labelled.is_member))
+    judged, kept = labelled.take(rows), sample.take(alike)
     places = np.searchsorted(rows, examined[alike])
     if WHOLE_REPLY in criteria.learned:
         judged = with_whole_reply(judged, places, kept.replies, criteria.seed)
     if COMBINED in criteria.learned:
         judged = with_combined(judged, activity[rows], criteria.seed)
-    kept = replace(kept, trial=judged.take(places))
-    reaches = judged.reaches(criteria.fpr)
-    worst = strongest(reaches, criteria.fpr)
-    findings = [*_left_out(sample.trial, kept.trial, peerless > criteria.max_tpr)]
+    kept = replace(kept, labelled=judged.take(places))
+    tprs = judged.tprs(criteria.fpr)
+    worst = strongest(tprs, criteria.fpr)
+    findings = [*_left_out(sample.labelled, kept.labelled, peerless > criteria.max_tpr)]
     findings += [*_matching(control), *_outages(judged)]
     if worst.tpr.high <= criteria.max_tpr:
         findings += _answered_alone(kept, criteria)
     elif worst.tpr.low <= criteria.max_tpr:
         findings.append(_undecided(worst, criteria))
-    return Judgement(worst, control, findings, judged, kept, reaches)
+    return Judgement(worst, control, findings, judged, kept, tprs)
 
 
-def _compare_like_with_like(sample: Sample, criteria: Criteria) -> Comparison:
+def _compare_like_with_like(sample: Sample, criteria: Criteria) -> Matching:
     """The control sees the scales. Users are matched on them unless replies show no trace of them.
 
     Groups that were cut at a date have no overlap in time, and could otherwise never be judged.
     """
-    is_member, scales = sample.trial.is_member, sample.scales
+    is_member, scales = sample.labelled.is_member, sample.scales
     features = sample.histories.with_scales(scales) if scales else sample.histories
     full = run_control(features, is_member, criteria.fpr, criteria.seed)
     if not full.control.groups_differ:
@@ -102,13 +102,13 @@ def _compare_like_with_like(sample: Sample, criteria: Criteria) -> Comparison:
     if not differing or any(_shows_in_replies(scale, sample, criteria) for scale in differing):
         return full
     plain = run_control(sample.histories, is_member, criteria.fpr, criteria.seed)
-    matched = plain.control.matched if plain.control.groups_differ else sample.trial.groups
+    matched = plain.control.matched if plain.control.groups_differ else sample.labelled.groups
     return plain._replace(control=full.control.model_copy(update={"matched": matched}))
 
 
 def with_telling_ids(sample: Sample, ranks: Floats, criteria: Criteria) -> Sample:
     """Ids often follow the groups, and a server's shard or cursor may follow the ids."""
-    if _differs(ranks, sample.trial.is_member) and _shows_in_replies(ranks, sample, criteria):
+    if _differs(ranks, sample.labelled.is_member) and _shows_in_replies(ranks, sample, criteria):
         return replace(sample, scales=sample.scales | {"user id": ranks})
     return sample
 
@@ -121,23 +121,23 @@ def _differs(scale: Floats, is_member: Flags) -> bool:
 def _shows_in_replies(scale: Floats, sample: Sample, criteria: Criteria) -> bool:
     """A placebo: within one group, can the attacks tell the earlier users from the later ones?"""
     rng = np.random.default_rng(criteria.seed)
-    for group in sample.trial.is_member, ~sample.trial.is_member:
+    for group in sample.labelled.is_member, ~sample.labelled.is_member:
         rows = np.sort(rng.permutation(np.flatnonzero(group))[:_MOST_IN_A_PLACEBO])
         part = sample.take(rows)
         is_early = np.argsort(np.lexsort((rng.random(len(rows)), scale[rows]))) < len(rows) // 2
-        part = replace(part, trial=replace(part.trial, is_member=is_early), scales={})
-        placebo = judge(part.trial, part.activity, np.arange(len(rows)), part, criteria)
-        later = strongest(placebo.trial.swapped.reaches(criteria.fpr), criteria.fpr)
-        if placebo.reaches and max(placebo.worst.tpr.low, later.tpr.low) > 2 * criteria.fpr:
+        part = replace(part, labelled=replace(part.labelled, is_member=is_early), scales={})
+        placebo = judge(part.labelled, part.activity, np.arange(len(rows)), part, criteria)
+        later = strongest(placebo.labelled.swapped.tprs(criteria.fpr), criteria.fpr)
+        if placebo.tprs and max(placebo.worst.tpr.low, later.tpr.low) > 2 * criteria.fpr:
             return True
     return False
 
 
 def _unjudged(
-    trial: Trial, sample: Sample, control: Control | None, criteria: Criteria
+    labelled: LabelledScores, sample: Sample, control: Control | None, criteria: Criteria
 ) -> Judgement:
     """Whatever the attacks measure here may be the groups' difference, so nothing is bounded."""
-    seen = strongest(trial.reaches(criteria.fpr), criteria.fpr)
+    seen = strongest(labelled.tprs(criteria.fpr), criteria.fpr)
     worst = seen.model_copy(update={"tpr": Interval(value=seen.tpr.value, low=0, high=1)})
     too_few = Finding(
         kind="caveat",
@@ -146,18 +146,18 @@ def _unjudged(
         fix=_more_users(criteria),
     )
     findings = [too_few] if control is None else list(_matching(control))
-    return Judgement(worst, control, findings, trial, sample, {})
+    return Judgement(worst, control, findings, labelled, sample, {})
 
 
 def _answered_alone(sample: Sample, criteria: Criteria) -> Iterator[Finding]:
     """Refused users tie, and so thin out a leak among the others."""
-    heard = (sample.evidence.lists.lengths > 0) | sample.trial.failed
+    heard = (sample.evidence.lists.lengths > 0) | sample.labelled.failed
     if heard.all():
         return
-    trial = sample.trial.take(np.flatnonzero(heard))
+    labelled = sample.labelled.take(np.flatnonzero(heard))
     tpr = Interval(value=0, low=0, high=1)
-    if min(trial.groups.members, trial.groups.non_members) >= FEWEST_USERS:
-        tpr = strongest(trial.reaches(criteria.fpr), criteria.fpr).tpr
+    if min(labelled.groups.members, labelled.groups.non_members) >= FEWEST_USERS:
+        tpr = strongest(labelled.tprs(criteria.fpr), criteria.fpr).tpr
     if tpr.high > criteria.max_tpr:
         yield Finding(
             kind="caveat",
@@ -169,7 +169,9 @@ def _answered_alone(sample: Sample, criteria: Criteria) -> Iterator[Finding]:
         )
 
 
-def _left_out(examined: Trial, judged: Trial, many_peerless: bool) -> Iterator[Finding]:
+def _left_out(
+    examined: LabelledScores, judged: LabelledScores, many_peerless: bool
+) -> Iterator[Finding]:
     smaller = min(examined.groups.members, examined.groups.non_members)
     if many_peerless or judged.groups.members < _SMALLEST_MATCHED_SHARE * smaller:
         yield Finding(
@@ -209,8 +211,8 @@ def _matching(control: Control | None) -> Iterator[Finding]:
     )
 
 
-def _outages(trial: Trial) -> Iterator[Finding]:
-    if lost := int(trial.failed.sum()):
+def _outages(labelled: LabelledScores) -> Iterator[Finding]:
+    if lost := int(labelled.failed.sum()):
         yield Finding(
             kind="caveat",
             code="requests-failed",

@@ -11,10 +11,10 @@ import numpy as np
 from recaudit.attacks.id_swap import comparable
 from recaudit.auditing.cross_fitting import FEWEST_USERS
 from recaudit.auditing.judging import Judgement
-from recaudit.auditing.measuring import auc_of
 from recaudit.auditing.memorisation import Memory, memory_of_non_members
 from recaudit.auditing.observations import Observations, Sample, Truth
 from recaudit.auditing.results import Finding
+from recaudit.auditing.scores import auc_of
 from recaudit.auditing.serving_paths import (
     cold_start_share,
     directions,
@@ -34,13 +34,13 @@ _SPLIT_FIRST = (
 
 
 def misfits(observed: Observations, sample: Sample, truth: Truth, seed: int) -> Iterator[Finding]:
-    sample = sample.take(np.flatnonzero(~sample.trial.failed))
-    if min(sample.trial.is_member.sum(), np.sum(~sample.trial.is_member)) < FEWEST_USERS:
+    sample = sample.take(np.flatnonzero(~sample.labelled.failed))
+    if min(sample.labelled.is_member.sum(), np.sum(~sample.labelled.is_member)) < FEWEST_USERS:
         return
     if observed.run.rechecked is None and suit_others(sample.evidence, observed.own_vectors):
         yield _LISTS_OF_OTHERS
         return
-    outsiders = sample.evidence.take(np.flatnonzero(~sample.trial.is_member))
+    outsiders = sample.evidence.take(np.flatnonzero(~sample.labelled.is_member))
     if known := _known_by_id(observed, outsiders):
         yield known
         return
@@ -63,10 +63,10 @@ def misfits(observed: Observations, sample: Sample, truth: Truth, seed: int) -> 
 
 
 def swapped(judgement: Judgement) -> Iterator[Finding]:
-    if not judgement.reaches:
+    if not judgement.tprs:
         return
-    trial = judgement.trial
-    areas = [auc_of(trial.rocs(name)) for name in _HIGH_FOR_MEMBERS if name in trial.scores]
+    labelled = judgement.labelled
+    areas = [auc_of(labelled.rocs(name)) for name in _HIGH_FOR_MEMBERS if name in labelled.scores]
     if any(area.high < 0.4 for area in areas) and not any(area.low > 0.6 for area in areas):
         yield Finding(
             kind="caveat",

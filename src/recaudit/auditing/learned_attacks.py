@@ -9,7 +9,7 @@ import numpy as np
 
 from recaudit.attacks.reply_features import ReplyFeatures
 from recaudit.auditing.cross_fitting import assign_folds, boosted_trees, cross_fit
-from recaudit.auditing.trial import Trial
+from recaudit.auditing.scores import LabelledScores
 from recaudit.data import Codes, Flags, Floats
 
 COMBINED, WHOLE_REPLY = "combined", "whole-reply"
@@ -24,27 +24,31 @@ _ROWS_FOR_QUANTILES = 1_000
 _NEARLY_AS_TELLING = 0.8
 
 
-def with_combined(trial: Trial, context: Floats, seed: int) -> Trial:
+def with_combined(labelled: LabelledScores, context: Floats, seed: int) -> LabelledScores:
     """``context`` holds history features, which tell the model how far to trust each score."""
     rng = np.random.default_rng(seed)
     largest = float(np.finfo(np.float32).max)
     # Not a fitted score, through which one fold's labels would reach the other's model.
-    scores = np.column_stack([s for name, s in trial.scores.items() if name not in trial.folds])
-    scores[trial.failed] = np.nan
+    scores = np.column_stack(
+        [s for name, s in labelled.scores.items() if name not in labelled.folds]
+    )
+    scores[labelled.failed] = np.nan
     features = np.hstack([np.nan_to_num(scores.clip(-largest, largest), nan=-largest), context])
-    folds = assign_folds(trial.is_member, rng)
-    fitted = cross_fit(boosted_trees, features, trial.is_member, folds, rng)
-    return _with(trial, COMBINED, fitted, folds)
+    folds = assign_folds(labelled.is_member, rng)
+    fitted = cross_fit(boosted_trees, features, labelled.is_member, folds, rng)
+    return _with(labelled, COMBINED, fitted, folds)
 
 
-def with_whole_reply(trial: Trial, rows: Codes, replies: ReplyFeatures, seed: int) -> Trial:
+def with_whole_reply(
+    labelled: LabelledScores, rows: Codes, replies: ReplyFeatures, seed: int
+) -> LabelledScores:
     """``replies`` describe ``rows``. Any other users are in no fold, and so are not judged."""
-    rng, is_member = np.random.default_rng([seed, 5]), trial.is_member[rows]
-    scores, folds = np.full(len(trial.is_member), np.nan), np.full(len(trial.is_member), -1)
+    rng, is_member = np.random.default_rng([seed, 5]), labelled.is_member[rows]
+    scores, folds = np.full(len(labelled.is_member), np.nan), np.full(len(labelled.is_member), -1)
     folds[rows] = assign_folds(is_member, rng)
     places = np.arange(len(rows))
     scores[rows] = cross_fit(lambda: _ReplyReader(replies), places, is_member, folds[rows], rng)
-    return _with(trial, WHOLE_REPLY, scores, folds)
+    return _with(labelled, WHOLE_REPLY, scores, folds)
 
 
 def telling_parts(replies: ReplyFeatures, is_member: Flags) -> list[str]:
@@ -57,8 +61,10 @@ def telling_parts(replies: ReplyFeatures, is_member: Flags) -> list[str]:
     return list(dict.fromkeys(name for gap, name in sorted(found, reverse=True) if gap >= least))
 
 
-def _with(trial: Trial, name: str, scores: Floats, folds: Codes) -> Trial:
-    return replace(trial, scores=trial.scores | {name: scores}, folds=trial.folds | {name: folds})
+def _with(labelled: LabelledScores, name: str, scores: Floats, folds: Codes) -> LabelledScores:
+    return replace(
+        labelled, scores=labelled.scores | {name: scores}, folds=labelled.folds | {name: folds}
+    )
 
 
 class _ReplyReader:

@@ -39,13 +39,13 @@ def memory_of_non_members(observed: Observations, sample: Sample, seed: int) -> 
     rng, knowledge = np.random.default_rng(seed), observed.knowledge
     members, outsiders = (
         sample.evidence.take(rng.permutation(np.flatnonzero(group)))
-        for group in (sample.trial.is_member, ~sample.trial.is_member)
+        for group in (sample.labelled.is_member, ~sample.labelled.is_member)
     )
     others = members.histories
     if knowledge.has_auxiliary:
         others = ItemLists.concat([others, knowledge.background])
     others = others.take(np.arange(min(len(others), _MOST_OTHERS)))
-    reference = _Reference(others)
+    reference = _Expectations(others)
     found = []
     if (probes := observed.run.single_items) is not None:
         dispersion, errors = _dispersion(probes, outsiders.histories, members.histories, reference)
@@ -65,7 +65,7 @@ def memory_of_non_members(observed: Observations, sample: Sample, seed: int) -> 
     return max(found, key=lambda memory: memory.is_plain, default=None)
 
 
-class _Reference:
+class _Expectations:
     """What other users' histories lead one to expect. Each method gives a row for each entry."""
 
     def __init__(self, histories: ItemLists) -> None:
@@ -105,7 +105,7 @@ class _Reference:
 
 
 def _dispersion(
-    probes: Evidence, outsiders: ItemLists, members: ItemLists, reference: _Reference
+    probes: Evidence, outsiders: ItemLists, members: ItemLists, reference: _Expectations
 ) -> tuple[float, float]:
     """Of the non-members who have a probe, count those who also have an item of its reply.
 
@@ -133,7 +133,11 @@ def _dispersion(
 
 
 def _forecasts(
-    probes: ItemLists, replies: ItemLists, holders: Codes, members: ItemLists, reference: _Reference
+    probes: ItemLists,
+    replies: ItemLists,
+    holders: Codes,
+    members: ItemLists,
+    reference: _Expectations,
 ) -> tuple[Floats, Floats]:
     """Terms for the share of a probe's holders who have each entry, and a rough guess at it.
 
@@ -195,7 +199,7 @@ def _leave_nothing_unexplained(members: Evidence, outsiders: ItemLists, others: 
 
 
 def _completed(
-    outsiders: Evidence, reference: _Reference, rng: np.random.Generator
+    outsiders: Evidence, reference: _Expectations, rng: np.random.Generator
 ) -> tuple[float, float]:
     """How often the least expected item at the top of a reply is in the rest of the history.
 

@@ -9,8 +9,8 @@ import polars as pl
 
 from recaudit.attacks.reply_features import ReplyFeatures
 from recaudit.attacks.suite import Suite
-from recaudit.auditing.history_features import HistoryFeatures
-from recaudit.auditing.trial import Trial
+from recaudit.auditing.control import HistoryFeatures
+from recaudit.auditing.scores import LabelledScores
 from recaudit.data import Codes, Evidence, Flags, Floats, ItemVectors, Knowledge, Vocabulary
 
 
@@ -71,7 +71,7 @@ class Truth:
 class Sample:
     """Users whose rows were fetched: the control, the checks and the causes look at these."""
 
-    trial: Trial
+    labelled: LabelledScores
     evidence: Evidence
     activity: Floats
     histories: HistoryFeatures
@@ -86,7 +86,7 @@ class Sample:
             return self
         return replace(
             self,
-            trial=self.trial.take(rows),
+            labelled=self.labelled.take(rows),
             evidence=self.evidence.take(rows),
             activity=self.activity[rows],
             histories=self.histories.take(rows),

@@ -34,7 +34,7 @@ class Shift(NamedTuple):
 
 
 def unseen(observed: Observations, sample: Sample) -> Iterator[Finding]:
-    heard = ~sample.trial.failed
+    heard = ~sample.labelled.failed
     refused = int(np.sum(heard & (sample.evidence.lists.lengths == 0)))
     if 2 * refused > heard.sum():
         yield Finding(
@@ -61,7 +61,7 @@ def _changes(observed: Observations, sample: Sample) -> Iterator[str]:
     run, evidence = observed.run, sample.evidence
     streams: dict[str, tuple[ItemLists, ItemLists]] = {}
     if run.places is not None:
-        heard = np.flatnonzero(~sample.trial.failed)
+        heard = np.flatnonzero(~sample.labelled.failed)
         asked = evidence.take(heard[np.argsort(run.places[evidence.users[heard]])])
         parts = [asked] if run.rechecked is None else [asked, run.rechecked]
         streams["users' lists"] = (
@@ -124,7 +124,7 @@ def find_shift(flags: Flags, least: float) -> Shift | None:
 
 def _drifted_apart(sample: Sample, rechecked: Evidence) -> bool:
     _, then, now = np.intersect1d(sample.evidence.users, rechecked.users, return_indices=True)
-    before, is_member = sample.evidence.take(then), sample.trial.is_member[then]
+    before, is_member = sample.evidence.take(then), sample.labelled.is_member[then]
     if is_member.all() or not is_member.any():
         return False
     gap = Gap.between(before.lists, rechecked.lists.take(now), before.histories)

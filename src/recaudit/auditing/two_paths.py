@@ -37,7 +37,7 @@ _COLD_START = "what an empty account gets"
 def find_two_paths(
     observed: Observations, sample: Sample, truth: Truth, seed: int
 ) -> Finding | None:
-    outsiders = sample.evidence.take(np.flatnonzero(~sample.trial.is_member))
+    outsiders = sample.evidence.take(np.flatnonzero(~sample.labelled.is_member))
     by_id = _paths_by_id(observed, outsiders)
     return next(chain(by_id, _paths_within_groups(observed, sample, truth, seed)), None)
 
@@ -105,7 +105,7 @@ def _paths_within_groups(
     observed: Observations, sample: Sample, truth: Truth, seed: int
 ) -> Iterator[Finding]:
     """Some of a group get what others do not, and neither history nor chance accounts for it."""
-    evidence, later, is_member = sample.evidence, observed.run.rechecked, sample.trial.is_member
+    evidence, later, is_member = sample.evidence, observed.run.rechecked, sample.labelled.is_member
     # Another split leaves about as many users untrained as this one holds out.
     smallest = min(_SMALLEST_PATH, truth.held_out_share / 2)
     both = evidence if later is None else _followed_by(evidence, later)

@@ -10,7 +10,7 @@ import click
 
 import recaudit
 from recaudit.cli import options as shared
-from recaudit.cli.terminal import one_line
+from recaudit.progress import one_line
 
 if TYPE_CHECKING:
     from recaudit import Report

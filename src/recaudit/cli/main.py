@@ -8,8 +8,8 @@ import click
 
 from recaudit import progress
 from recaudit.cli.commands import cli
-from recaudit.cli.terminal import Terminal, one_line
 from recaudit.errors import InputError, RecauditError
+from recaudit.progress import Terminal, one_line
 
 BAD_INPUT = 2
 OTHER_FAILURE = 4

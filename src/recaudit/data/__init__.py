@@ -2,13 +2,11 @@
 
 from recaudit.data.arrays import Codes, Flags, Floats, Offsets
 from recaudit.data.evidence import Evidence, Knowledge, ShadowExamples, Swap
-from recaudit.data.interactions import Interactions
+from recaudit.data.interactions import Aligned, Interactions, Source, UserLists
 from recaudit.data.item_vectors import ItemVectors
 from recaudit.data.lists import ItemLists
 from recaudit.data.protocols import Attack, Recommender, Storable, Target
 from recaudit.data.queries import Answers, Outcome, Prober, Queries
-from recaudit.data.source import Source
-from recaudit.data.user_lists import Aligned, UserLists
 from recaudit.data.vocabulary import Vocabulary
 
 __all__ = [

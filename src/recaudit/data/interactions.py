@@ -1,16 +1,66 @@
-"""Item lists together with the ids that their rows and codes stand for."""
+"""Histories or recommendations with their ids, wherever their rows are kept."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import polars as pl
 
 from recaudit.data.arrays import Codes, Floats
 from recaudit.data.lists import ItemLists
-from recaudit.data.user_lists import Aligned, UserLists
 from recaudit.data.vocabulary import Vocabulary
+
+
+class UserLists(Protocol):
+    """Only what is known for each user or each item is at hand; rows are fetched in batches."""
+
+    @property
+    def users(self) -> Vocabulary: ...
+
+    @property
+    def items(self) -> Vocabulary: ...
+
+    @property
+    def ordered(self) -> bool: ...
+
+    @property
+    def times(self) -> Floats | None: ...
+
+    def item_counts(self) -> Codes: ...
+
+    def rows(self, users: Codes) -> ItemLists:
+        """These users' lists, in this order; -1 gives an empty row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Aligned:
+    """One table's rows, by the codes of other vocabularies."""
+
+    table: UserLists
+    users: Vocabulary
+    items: Vocabulary
+
+    @cached_property
+    def user_codes(self) -> Codes:
+        """-1 for a user without a row."""
+        return self.table.users.codes(self.users.labels)
+
+    @cached_property
+    def _item_codes(self) -> Codes | None:
+        same = self.items.labels.equals(self.table.items.labels)
+        return None if same else self.items.codes(self.table.items.labels)
+
+    def rows(self, users: Codes) -> ItemLists:
+        lists = self.table.rows(self.user_codes[users])
+        if self._item_codes is None:
+            return lists
+        return lists.recode(self._item_codes, len(self.items))
+
+    def everyone(self) -> ItemLists:
+        return self.rows(np.arange(len(self.users)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,3 +121,13 @@ class Interactions:
     def _pairs(self) -> pl.DataFrame:
         users, items = self.users.ids(self.lists.owners), self.items.ids(self.lists.items)
         return pl.DataFrame({"user_id": users, "item_id": items})
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    """The file's name without its folder, or a description such as "a pandas frame"."""
+    sha256: str
+    rows: int
+    skipped: dict[str, int] = field(default_factory=dict)
+    """Rows that could not be used, by reason, as in ``{"rows without a user": 3}``."""

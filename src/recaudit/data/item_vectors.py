@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from recaudit.data.arrays import Codes, Flags, Floats
-from recaudit.threads import in_threads
+from recaudit.native import in_threads
 
 LANES = 16
 """The float32 values in a cache line."""

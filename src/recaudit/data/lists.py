@@ -11,8 +11,7 @@ import numpy as np
 from recaudit.data.arrays import Codes, Flags, Floats, Offsets
 from recaudit.data.numbering import look_up
 from recaudit.data.vocabulary import Vocabulary
-from recaudit.kernels import kernel
-from recaudit.threads import over_rows
+from recaudit.native import kernel, over_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from recaudit.data.arrays import Codes
-from recaudit.kernels import kernel, prefetch
+from recaudit.native import kernel, prefetch
 
 Keys = NDArray[np.int64]
 

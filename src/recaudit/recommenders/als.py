@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from recaudit.data import Codes, Floats, ItemLists
 from recaudit.errors import InputError
-from recaudit.threads import thread_count
+from recaudit.native import thread_count
 
 
 class ALS:

@@ -56,7 +56,7 @@ class BERT4Rec(NeuralRecommender):
         return BERT4RecNetwork(self, n_items)
 
 
-class _Block(nn.Module):
+class _Transformer(nn.Module):
     def __init__(self, settings: BERT4Rec) -> None:
         super().__init__()
         width, self.heads = settings.width, settings.heads
@@ -97,7 +97,7 @@ class BERT4RecNetwork(Network):
         self.items = nn.Embedding(n_items + 1, settings.width)
         self.positions = nn.Parameter(_waves(settings) * 0.06)
         self.dropout = Dropout(settings.dropout)
-        self.blocks = nn.ModuleList(_Block(settings) for _ in range(settings.layers))
+        self.blocks = nn.ModuleList(_Transformer(settings) for _ in range(settings.layers))
         self.norm = nn.LayerNorm(settings.width)
         self.output = nn.Linear(settings.width, n_items + 1)
         self.output.weight = self.items.weight

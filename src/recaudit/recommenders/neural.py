@@ -1,4 +1,4 @@
-"""What the neural recommenders share: one training loop, scoring in blocks, and storage."""
+"""What the neural recommenders share: the device, one training loop, scoring and storage."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from recaudit import progress
 from recaudit.data import Codes, Floats, ItemLists
 from recaudit.errors import InputError, RecauditError
-from recaudit.recommenders.devices import choose_device, has_fast_bfloat16
 
 Batch = tuple[NDArray[Any], ...]
 
@@ -147,3 +146,23 @@ class NeuralRecommender(ABC):
         if not holds:
             value = getattr(self, setting)
             raise InputError(f"{type(self).__name__} rejects {setting}={value!r}. Give {wanted}.")
+
+
+def choose_device(name: str) -> torch.device:
+    """``auto`` is CUDA where PyTorch finds it, and otherwise the CPU."""
+    found = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    choices = ["cpu", "cuda", *found] if found else ["cpu"]
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if name not in choices:
+        raise InputError(
+            f"PyTorch finds no device '{name}' here. Choose from auto, {', '.join(choices)}."
+        )
+    return torch.device(name)
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies bfloat16 itself; emulation is slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.cpu._is_avx512_bf16_supported()

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recaudit.data import Codes, Flags, Floats, ItemLists, Offsets
-from recaudit.kernels import kernel
-from recaudit.threads import over_rows
+from recaudit.native import kernel, over_rows
 
 Keys = NDArray[np.int64]
 

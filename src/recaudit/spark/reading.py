@@ -35,7 +35,7 @@ _SCHEMA = (
 
 
 @dataclass(frozen=True)
-class _Bucket:
+class _Parsed:
     lists: Interactions
     source: Source
     failed: Vocabulary | None = None
@@ -49,23 +49,23 @@ def is_frame(table: object) -> bool:
 def read_histories(
     frame: DataFrame, layout: tables.Layout, *, strict: bool = True
 ) -> tuple[SparkLists, Source]:
-    def parse(rows: pl.DataFrame) -> _Bucket:
+    def parse(rows: pl.DataFrame) -> _Parsed:
         histories, source = tables.read_histories(rows, layout, strict=strict)
-        return _Bucket(histories, source, time_problem=histories.time_problem)
+        return _Parsed(histories, source, time_problem=histories.time_problem)
 
     return _read(frame, layout, parse)
 
 
 def read_recommendations(frame: DataFrame, layout: tables.Layout) -> tuple[SparkLists, Source]:
-    def parse(rows: pl.DataFrame) -> _Bucket:
+    def parse(rows: pl.DataFrame) -> _Parsed:
         found, source = tables.read_recommendations(rows, layout)
-        return _Bucket(found.lists, source, found.failed)
+        return _Parsed(found.lists, source, found.failed)
 
     return _read(frame, layout, parse)
 
 
 def _read(
-    frame: DataFrame, layout: tables.Layout, parse: Callable[[pl.DataFrame], _Bucket]
+    frame: DataFrame, layout: tables.Layout, parse: Callable[[pl.DataFrame], _Parsed]
 ) -> tuple[SparkLists, Source]:
     from pyspark.sql import functions as sql
 
@@ -99,7 +99,7 @@ def _read(
     return lists, Source(_NAME, digest, rows, skipped)
 
 
-def _one_row_a_user(parse: Callable[[pl.DataFrame], _Bucket], table: Any) -> Any:
+def _one_row_a_user(parse: Callable[[pl.DataFrame], _Parsed], table: Any) -> Any:
     """Runs on an executor. What concerns the whole bucket goes in its first row's ``notes``."""
     import pyarrow as pa
 

@@ -9,7 +9,7 @@ ONE_SIDED_ERROR = 0.025
 """The chance that one end of a 95% interval is wrong."""
 
 
-class Bounded(NamedTuple):
+class Estimate(NamedTuple):
     value: float
     low: float
     high: float
@@ -37,6 +37,6 @@ def chance_of_excess(
     return np.asarray(hypergeom.sf(np.subtract(hits, 1), everyone, all_hits, trials))
 
 
-def proportion(hits: float, trials: float, error: float = ONE_SIDED_ERROR) -> Bounded:
+def proportion(hits: float, trials: float, error: float = ONE_SIDED_ERROR) -> Estimate:
     low, high = at_least(hits, trials, error), at_most(hits, trials, error)
-    return Bounded(hits / trials, float(low), float(high))
+    return Estimate(hits / trials, float(low), float(high))

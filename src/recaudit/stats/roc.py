@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from recaudit.stats.proportions import ONE_SIDED_ERROR, Bounded, at_least, at_most, proportion
+from recaudit.stats.proportions import ONE_SIDED_ERROR, Estimate, at_least, at_most, proportion
 
 Numbers = NDArray[np.float64]
 
@@ -79,7 +79,7 @@ class Roc:
             _running(self.member_counts) / self.members,
         )
 
-    def auc(self, error: float = ONE_SIDED_ERROR) -> Bounded:
+    def auc(self, error: float = ONE_SIDED_ERROR) -> Estimate:
         """Ties count half. The interval is exact for a proportion with DeLong's variance."""
         fpr, tpr = self.points()
         beaten_by_member = 1 - (fpr[1:] + fpr[:-1]) / 2
@@ -98,13 +98,13 @@ class Roc:
         trials = max(area * (1 - area) / variance, min(self.members, self.non_members))
         return proportion(area * trials, trials, error)._replace(value=area)
 
-    def tpr_at(self, fpr: float, error: float = ONE_SIDED_ERROR) -> Bounded:
+    def tpr_at(self, fpr: float, error: float = ONE_SIDED_ERROR) -> Estimate:
         """The TPR of the threshold with this FPR; tied users are flagged at random."""
         value = float(self._hits(fpr * self.non_members)) / self.members
         kept_to = self._most_mistakes_within(fpr, error / 2)
         low = 0.0 if kept_to < 0 else float(at_least(self._hits(kept_to), self.members, error / 2))
         beyond = self._fewest_mistakes_beyond(fpr, error / 2)
-        return Bounded(value, low, float(at_most(self._hits(beyond), self.members, error / 2)))
+        return Estimate(value, low, float(at_most(self._hits(beyond), self.members, error / 2)))
 
     def best_tpr(self, fpr: float) -> float:
         """The highest TPR at this FPR, when a looser threshold may be thinned at random."""

@@ -12,12 +12,11 @@ import numpy as np
 
 from recaudit.data import Codes, ItemLists, Offsets
 from recaudit.data.numbering import look_up
+from recaudit.native import in_threads
 from recaudit.tables.entries import NO_ITEM, NO_USER, Entries
-from recaudit.tables.grouping import Grouping
 from recaudit.tables.opening import Opened
-from recaudit.tables.spool import Column, Spool
-from recaudit.tables.spooled_lists import Block, SpooledLists
-from recaudit.threads import in_threads
+from recaudit.tables.sorting import Grouping
+from recaudit.tables.spool import Block, Column, Spool, SpooledLists
 
 _USUAL_COUNT = 64
 _ENTRIES = 1 << 19, 1 << 22

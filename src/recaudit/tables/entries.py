@@ -11,14 +11,14 @@ import numpy as np
 import polars as pl
 
 from recaudit.data import Codes, Vocabulary
-from recaudit.tables.grouping import runs_of
+from recaudit.native import in_threads
 from recaudit.tables.ids import IdColumn, compacted
 from recaudit.tables.layout import TableError, quoted
 from recaudit.tables.opening import Opened
 from recaudit.tables.shapes import Shape
+from recaudit.tables.sorting import runs_of
 from recaudit.tables.spool import Column
 from recaudit.tables.values import to_flags
-from recaudit.threads import in_threads
 
 NO_USER = "rows without a user"
 NO_ITEM = "rows without an item"

@@ -1,19 +1,20 @@
-"""One file, of whatever format its content shows, as a lazy frame."""
+"""The files of one table, each of whatever format its content shows, as one lazy frame."""
 
 import codecs
 import json
 import re
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
 
 from recaudit.tables import files, workbooks
+from recaudit.tables.columns import listed
 from recaudit.tables.dialect import SPACES, UNIT_SEPARATOR, sniff
-from recaudit.tables.guards import none_of
-from recaudit.tables.layout import Layout, TableError
+from recaudit.tables.layout import Layout, TableError, none_of
 
 DEEPEST_NESTING = 32
 NOT_UTF8 = "is not UTF-8 text; name its encoding with --encoding, such as cp1252 or utf-16"
@@ -170,3 +171,40 @@ def _check_nesting(path: Path) -> None:
         if depths.max(initial=0) > DEEPEST_NESTING:
             raise TableError(f"is nested over {DEEPEST_NESTING} deep; export a flatter table")
         depth = max(0, int(depths[-1])) if len(depths) else depth
+
+
+def scan_parts(root: Path, parts: list[Path], layout: Layout, cleanup: ExitStack) -> Scan:
+    scans = {
+        part: _with_partitions(scan, files.partition_values(part, root))
+        for part in parts
+        if (scan := scan_file(part, layout, cleanup)) is not None
+    }
+    if not scans:
+        raise TableError("is empty; export it again")
+    (first_part, first), *others = scans.items()
+    expected = first.frame.collect_schema().names()
+    for part, scan in others:
+        found = scan.frame.collect_schema().names()
+        if set(found) != set(expected) and not (scan.omits_nulls and first.omits_nulls):
+            raise TableError(
+                f"{part.name} has columns {listed(found)} but {first_part.name} has "
+                f"{listed(expected)}; give a glob that matches the parts of one table"
+            )
+    if not others:
+        return first
+    frame = pl.concat([scan.frame for scan in scans.values()], how="diagonal_relaxed")
+    return replace(first, frame=frame)
+
+
+def _with_partitions(scan: Scan, values: dict[str, str]) -> Scan:
+    stored = scan.frame.collect_schema()
+    columns = {
+        name: pl.lit(None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value), pl.String)
+        for name, value in values.items()
+        if name not in stored
+    }
+    return (
+        replace(scan, frame=scan.frame.with_columns(**columns), partitions=(*columns,))
+        if columns
+        else scan
+    )

@@ -12,10 +12,9 @@ from recaudit.tables.columns import FRIEND, ITEM, POSITION, TIME, USER, Role
 from recaudit.tables.entries import Sink, read_entries, require_rows
 from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
 from recaudit.tables.opening import Opened, open_table
-from recaudit.tables.row_order import sort_rows
 from recaudit.tables.shapes import find_shape
-from recaudit.tables.spool import has_values
-from recaudit.tables.spooled_lists import SpooledLists
+from recaudit.tables.sorting import sort_rows
+from recaudit.tables.spool import SpooledLists, has_values
 from recaudit.tables.times import TimeColumn, Times
 from recaudit.tables.values import NumberColumn
 

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from recaudit.data import Codes, Flags, Floats, ItemVectors, Source, Vocabulary
+from recaudit.native import in_threads
 from recaudit.tables.columns import ID, ITEM, listed, plain
 from recaudit.tables.entries import NO_ITEM, require_rows
 from recaudit.tables.ids import encode_ids
 from recaudit.tables.layout import USUAL, Layout, Table, TableError, quoted
 from recaudit.tables.opening import open_table, without_padding
 from recaudit.tables.values import to_numbers
-from recaudit.threads import in_threads
 
 _ROW_NUMBERS = ("column1", "unnamed0", "index", "indexlevel0")
 _ONLY_NUMBERS = "correct it, or remove a column that is no dimension"

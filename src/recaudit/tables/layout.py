@@ -1,7 +1,10 @@
-"""What a caller hands over: a table, and what to know about it beyond the usual."""
+"""What a caller hands over as a table, and how a fault in one is raised."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
 
 Table: TypeAlias = Any
 """The path of a file, a folder or a glob; or a pandas, Polars or Arrow frame."""
@@ -32,3 +35,16 @@ def quoted(value: object) -> str:
     """A value from a table, short and on one line, for a message."""
     text = str(value)
     return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def none_of(faults: pl.Expr, message: str) -> pl.Expr:
+    """True for each row, unless ``faults`` has more than blanks: that is raised, as ``{}``."""
+
+    def check(values: pl.Series) -> pl.Series:
+        if values.count():
+            found = values.drop_nulls().cast(pl.String).str.strip_chars()
+            if len(found := found.filter(found != "")):
+                raise TableError(message.replace("{}", quoted(found[0])))
+        return pl.Series(np.ones(len(values), np.bool_))
+
+    return faults.map_batches(check, pl.Boolean, is_elementwise=True)

@@ -1,5 +1,6 @@
-"""Any table, opened for reading, with every failure reported under its name."""
+"""Any file or frame, opened for reading, with every failure reported under its name."""
 
+import hashlib
 import os
 import zlib
 from collections import Counter
@@ -9,21 +10,27 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from recaudit.data import Flags, Source
 from recaudit.errors import InputError
-from recaudit.tables import files, frames
-from recaudit.tables.formats import NOT_UTF8, Scan
+from recaudit.native import in_background
+from recaudit.tables import files
+from recaudit.tables.formats import NOT_UTF8, Scan, scan_parts
 from recaudit.tables.layout import Layout, Table, TableError
-from recaudit.tables.parts import scan_parts
 from recaudit.tables.spool import Spool
-from recaudit.threads import in_background
 
 BATCH_ROWS = 1 << 19
 _DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, EOFError, zlib.error)
+_LIBRARIES = {
+    "pandas": "a pandas",
+    "polars": "a Polars",
+    "pyarrow": "an Arrow",
+    "pyspark": "a Spark",
+}
 
 
 @dataclass
@@ -84,13 +91,13 @@ class Opened:
 def open_table(table: Table, layout: Layout, bare_column: str | None = None) -> Iterator[Opened]:
     """Whatever goes wrong with the table inside the block becomes a one-line ``InputError``."""
     path = Path(table) if isinstance(table, str | os.PathLike) else None
-    shown = frames.describe(table) if path is None else str(path)
+    shown = describe(table) if path is None else str(path)
     try:
         with ExitStack() as cleanup:
             if path is None:
-                frame = frames.to_polars(table, bare_column)
+                frame = to_polars(table, bare_column)
                 name, scan = shown, Scan(frame.lazy())
-                fingerprint = partial(frames.fingerprint, frame)
+                fingerprint = partial(_hash_of, frame)
             else:
                 path = files.expanded(path)
                 parts = files.find_parts(path)
@@ -132,3 +139,80 @@ def _flattened(frame: pl.LazyFrame) -> pl.LazyFrame:
     if isinstance(schema.get("output"), pl.Struct):
         return frame.unnest("input", "output")
     return frame.unnest("input").with_columns(recommendedItems=pl.lit(None, pl.List(pl.String)))
+
+
+def describe(table: Table) -> str:
+    if _is_sequence(table):
+        return "a list of ids"
+    library = _LIBRARIES.get(_library(table))
+    return f"{library} frame" if library else f"a Python {type(table).__name__}"
+
+
+def to_polars(table: Table, bare_column: str | None) -> pl.DataFrame:
+    """``bare_column`` names the column that a plain sequence of ids stands for, if one may."""
+    if _is_sequence(table):
+        if bare_column is None:
+            raise TableError("is not a table; pass a path, or a frame with named columns")
+        return _series(table).rename(bare_column).to_frame()
+    if isinstance(table, pl.LazyFrame):
+        return table.collect()
+    if isinstance(table, pl.DataFrame):
+        return table
+    if _library(table) == "pandas":
+        return _from_pandas(table)
+    if _library(table) == "pyspark":
+        return pl.DataFrame(table.toArrow())
+    if hasattr(table, "__arrow_c_stream__"):
+        return pl.DataFrame(table)
+    raise TableError("is not a table; pass a path, or a pandas, Polars or Arrow frame")
+
+
+def _hash_of(frame: pl.DataFrame) -> str:
+    """A hash of names and values that holds for one version of Polars."""
+    digest = hashlib.sha256(repr(frame.columns).encode())
+    hashable = frame.select(pl.exclude(pl.Object))
+    for part in hashable.iter_slices(1 << 20):
+        labelled = part.with_columns(pl.col(pl.Categorical).cast(pl.String))
+        digest.update(labelled.hash_rows().to_numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _library(table: Table) -> str:
+    """Told without importing anything, since pandas takes long to load."""
+    modules = (kind.__module__.partition(".")[0] for kind in type(table).__mro__)
+    return next((module for module in modules if module in _LIBRARIES), "")
+
+
+def _is_sequence(table: Table) -> bool:
+    if _library(table):
+        return (
+            not isinstance(table, pl.LazyFrame)
+            and not hasattr(table, "schema")
+            and (not hasattr(table, "columns"))
+        )
+    return isinstance(table, list | tuple | set | frozenset | range | np.ndarray)
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    columns = [(name, frame.index.get_level_values(name)) for name in levels] + list(frame.items())
+    return pl.DataFrame([_series(values).rename(str(name)) for name, values in columns])
+
+
+def _series(values: Any) -> pl.Series:
+    if isinstance(values, set | frozenset):
+        values = sorted(values, key=str)
+    if isinstance(values, np.ndarray | list | tuple):
+        values = _plain(values)
+    try:
+        return pl.Series(values)
+    except (TypeError, ValueError, OverflowError):
+        # Numbers mixed with text, or objects such as UUIDs: an id is a label either way.
+        items = values.where(values.notna(), None) if _library(values) == "pandas" else values
+        return pl.Series([None if item is None else str(item) for item in items], dtype=pl.String)
+
+
+def _plain(values: Any) -> Any:
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return values
+    return [value.tolist() if isinstance(value, np.generic) else value for value in values]

@@ -6,8 +6,7 @@ import polars as pl
 
 from recaudit.tables import columns
 from recaudit.tables.columns import ID, ITEM, ITEMS, RANK, SCORE, Role
-from recaudit.tables.guards import none_of
-from recaudit.tables.layout import TableError, quoted
+from recaudit.tables.layout import TableError, none_of, quoted
 from recaudit.tables.opening import Opened
 
 _BRACKETED = r"(?s)^\s*(\[.*\]|\{(.*,.*|[^-]*)\}|\(.*,.*\))\s*$"

@@ -12,7 +12,7 @@ import polars as pl
 
 from recaudit.errors import InputError
 from recaudit.tables import files
-from recaudit.tables.formulas import escaped
+from recaudit.tables.ids import escaped
 
 Destination = str | os.PathLike[str]
 Content = bytes | pl.DataFrame | pl.LazyFrame

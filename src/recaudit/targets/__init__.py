@@ -1,11 +1,10 @@
 """Ways to ask a recommender: a Python function, a library's model, or a server."""
 
 from recaudit.targets.adapters import CornacTarget, ImplicitTarget, LensKitTarget, RecToolsTarget
-from recaudit.targets.fresh import fresh_ids
-from recaudit.targets.gathering import Gathered, ask_twins, gather
+from recaudit.targets.gathering import Gathered, ask_twins, fresh_ids, gather
+from recaudit.targets.http.journal import resumed, reused_replies
 from recaudit.targets.loading import TargetLike, as_target, with_other_id_type
 from recaudit.targets.probing import BudgetedProber
-from recaudit.targets.resuming import resumed, reused_replies
 from recaudit.targets.route import Route
 
 __all__ = [

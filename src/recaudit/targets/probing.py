@@ -4,7 +4,7 @@ import numpy as np
 
 from recaudit.data import Codes, Flags, ItemLists, Outcome, Vocabulary
 from recaudit.errors import RecauditError
-from recaudit.stats.hashing import Words, scrambled
+from recaudit.stats.sampling import Words, scrambled
 from recaudit.targets.route import Route
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +14,7 @@ from recaudit.data import (
     Codes,
     Evidence,
     Flags,
+    Floats,
     Interactions,
     ItemLists,
     Outcome,
@@ -21,9 +23,8 @@ from recaudit.data import (
     Target,
     Vocabulary,
 )
-from recaudit.targets.fresh import fresh_ids, random_for
-from recaudit.targets.gathering import announce, asking_order
-from recaudit.targets.history_check import CHECK_QUERIES, follows_history
+from recaudit.errors import RecauditError
+from recaudit.targets.gathering import announce, asking_order, fresh_ids, random_for
 
 _REPEATED_USERS = 600
 _PROBES_BETWEEN_CHECKS = 1_000
@@ -31,6 +32,10 @@ _FEW_CHECKS, _MANY_CHECKS = 8, 32
 _BUCKET_IDS, _BUCKET_DEPTH, _MOST_BUCKETS = 60, 10, 3
 _BARE_PILOT = 300
 """If none of so many ids gets a list without a history, the others are not asked."""
+_CANDIDATES = 24
+_REPEATS = 12
+_PERMUTATIONS = 2000
+CHECK_QUERIES = 2 * (_CANDIDATES + _REPEATS)
 
 
 @dataclass(eq=False)
@@ -188,3 +193,47 @@ class Route:
             return fresh_ids(self.users.users, count, self.seed, purpose)
         drawn = random_for(self.seed, purpose).integers(len(self.accounts), size=count)
         return self.accounts.gather(drawn).rename("user_id")
+
+
+def follows_history(
+    ask: Callable[[ItemLists], Answers], histories: ItemLists, random: np.random.Generator
+) -> bool:
+    """Find the two histories whose lists differ most, then see whether they do so again.
+
+    ``ask`` puts each row under a fresh id. The second step is a permutation test on new answers,
+    so a target that is merely random passes it about once in 2,000 times.
+    """
+    candidates = random.permutation(np.flatnonzero(histories.lengths))[:_CANDIDATES]
+    if len(candidates) < 2:
+        return False
+    similarity, _ = _similarities(ask(histories.take(np.tile(candidates, 2))))
+    across = similarity[: len(candidates), len(candidates) :]
+    contrast = across.diagonal()[:, None] + across.diagonal() - across - across.T
+    if contrast.max() < 1e-9:
+        return False
+    pair = candidates[list(np.unravel_index(contrast.argmax(), contrast.shape))]
+
+    sides = random.permutation(np.repeat([0, 1], _REPEATS))
+    similarity, heard = _similarities(ask(histories.take(pair[sides])))
+    similarity, sides = similarity[np.ix_(heard, heard)], sides[heard]
+    signs = sides - sides.mean()
+    shuffled = random.permuted(np.tile(signs, (_PERMUTATIONS, 1)), axis=1)
+    # One regrouping in a million is the true one, and could never be beaten.
+    shuffled = shuffled[np.abs(shuffled @ signs) < signs @ signs - 1e-9]
+    by_chance = ((shuffled @ similarity) * shuffled).sum(axis=1)
+    return bool(signs @ similarity @ signs > by_chance.max(initial=0) + 1e-9)
+
+
+def _similarities(answers: Answers) -> tuple[Floats, Codes]:
+    """The cosine between each two lists, weighted by rank, and the rows that are no outage."""
+    lists, heard = answers.lists, np.flatnonzero(answers.outcomes != Outcome.FAILED)
+    if len(heard) < 0.75 * len(lists):
+        raise RecauditError(
+            "Too many requests failed to tell whether the target answers a submitted history. "
+            "Run again when it is steady."
+        )
+    items, columns = np.unique(lists.items, return_inverse=True)
+    weights = np.zeros((len(lists), len(items)))
+    weights[lists.owners, columns] = 1 / np.log2(2 + lists.positions)
+    weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1e-9)
+    return weights @ weights.T, heard

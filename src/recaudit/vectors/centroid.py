@@ -14,8 +14,7 @@ from numba.core import cgutils
 
 from recaudit.data import Codes, Floats, ItemLists, ItemVectors, Offsets
 from recaudit.data.item_vectors import LANES, in_cache_lines
-from recaudit.kernels import emit_prefetch, intrinsic, kernel
-from recaudit.threads import over_rows
+from recaudit.native import emit_prefetch, intrinsic, kernel, over_rows
 
 _LINES_A_PASS = 4
 _ENTRIES_AHEAD = 48

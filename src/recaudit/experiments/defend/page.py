@@ -7,8 +7,7 @@ from markupsafe import Markup
 from recaudit.auditing.numbers import exact_percent, percent
 from recaudit.auditing.results import Verdict
 from recaudit.experiments.defend.results import Comparison, Measurement, Rating, Ratio
-from recaudit.report.figures import AMBER, GREEN, INK, MUTED, ORANGE, chart
-from recaudit.report.pages import render
+from recaudit.report.pages import AMBER, GREEN, INK, MUTED, ORANGE, chart, render
 from recaudit.report.wording import NO_PROOF, verdict_with_scope
 
 if TYPE_CHECKING:

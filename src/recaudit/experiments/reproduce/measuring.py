@@ -17,7 +17,7 @@ from recaudit.errors import NotApplicableError
 from recaudit.experiments.cache import Arrays, digest
 from recaudit.experiments.reproduce import paper
 from recaudit.experiments.reproduce.lab import SETTINGS, Cell, Lab, SettingName
-from recaudit.experiments.reproduce.plan import Baseline, Plan, System
+from recaudit.experiments.reproduce.plan import Baseline, CellName, Plan
 from recaudit.recommenders.quality import beside_popular
 from recaudit.recommenders.ranking import popular
 from recaudit.registry import ATTACKS
@@ -30,7 +30,7 @@ Row = dict[str, Any]
 class Measurements:
     rows: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
     """By table: comparison, timings, quality and ablations."""
-    scores: dict[System, tuple[Floats, Flags]] = field(default_factory=dict)
+    scores: dict[CellName, tuple[Floats, Flags]] = field(default_factory=dict)
     """The first seed's shadow-free scores in the paper's setting, with the labels."""
 
 
@@ -56,7 +56,7 @@ class Measurer:
             except NotApplicableError as reason:
                 self._leave_out(baseline.attack, baseline.target, str(reason))
 
-    def _attack_lists(self, target: System, setting: SettingName, cell: Cell) -> None:
+    def _attack_lists(self, target: CellName, setting: SettingName, cell: Cell) -> None:
         for name in self.plan.attacks:
             started = perf_counter()
             suite = Suite.prepare([name], cell.knowledge)
@@ -100,7 +100,7 @@ class Measurer:
         self._add("comparison", target, **names, setting="paper", **figures)
         self._add("timings", target, **names, **_seconds(float(done["seconds"]), cell, shadow))
 
-    def _ablate(self, target: System, cell: Cell) -> None:
+    def _ablate(self, target: CellName, cell: Cell) -> None:
         def add(varied: str, value: int, knowledge: Knowledge, evidence: Evidence) -> None:
             scored = Suite.prepare([paper.SHADOW_FREE], knowledge).score(evidence)
             for scores in scored.values():
@@ -117,11 +117,11 @@ class Measurer:
                 vectors, _ = self.lab.item_vectors(*target, value)
                 add("dimensions", value, replace(knowledge, vectors=vectors), evidence)
 
-    def _add(self, table: str, system: System, **values: object) -> None:
+    def _add(self, table: str, system: CellName, **values: object) -> None:
         row = {"dataset": system.dataset, "target": system.model, **values, "seed": self.lab.seed}
         self.into.rows[table].append(row)
 
-    def _leave_out(self, attack: str, target: System, reason: str) -> None:
+    def _leave_out(self, attack: str, target: CellName, reason: str) -> None:
         self.plan.left_out.add(f"{attack} against {target.model} on {target.dataset}: {reason}")
 
 

@@ -11,20 +11,20 @@ from recaudit.registry import ATTACKS, RECOMMENDERS
 _QUICK_EXTRAS = {("ml-1m", "ncf"), ("ml-1m", "gru4rec")}
 
 
-class System(NamedTuple):
+class CellName(NamedTuple):
     dataset: str
     model: str
 
 
 class Baseline(NamedTuple):
     attack: str
-    target: System
-    shadow: System
+    target: CellName
+    shadow: CellName
 
 
 @dataclass
 class Plan:
-    targets: list[System]
+    targets: list[CellName]
     attacks: list[str]
     """Those that need no shadow model."""
     baselines: list[Baseline]
@@ -32,14 +32,14 @@ class Plan:
     """What could not be run, and why."""
 
     @property
-    def shadows(self) -> list[System]:
+    def shadows(self) -> list[CellName]:
         return list(dict.fromkeys(baseline.shadow for baseline in self.baselines))
 
     @property
-    def systems(self) -> list[System]:
+    def systems(self) -> list[CellName]:
         return list(dict.fromkeys([*self.targets, *self.shadows]))
 
-    def drop(self, system: System, reason: str) -> None:
+    def drop(self, system: CellName, reason: str) -> None:
         self.targets = [target for target in self.targets if target != system]
         self.baselines = [b for b in self.baselines if system not in (b.target, b.shadow)]
         self.left_out.add(f"{system.model} on {system.dataset}: {reason}")
@@ -56,21 +56,21 @@ def make_plan(
 ) -> Plan:
     """Baselines take the paper's shadows. Where it has none, they run only if asked for."""
     every_model = [*paper.MODELS, *RECOMMENDERS.plugged_in]
-    targets = [System(dataset, model) for dataset in datasets for model in models or every_model]
+    targets = [CellName(dataset, model) for dataset in datasets for model in models or every_model]
     if quick and not models:
         cheap = {"icf", *RECOMMENDERS.plugged_in}
         targets = [system for system in targets if system.model in cheap or system in _QUICK_EXTRAS]
     names = list(attacks or ATTACKS.names)
     chosen = bool(shadow_model or shadow_dataset)
     published = [
-        Baseline(attack, System(dataset, model), System(other_dataset, other_model))
+        Baseline(attack, CellName(dataset, model), CellName(other_dataset, other_model))
         for dataset, model, attack, other_model, other_dataset, *_ in paper.published().rows()
     ]
 
-    def shadows(attack: str, target: System) -> list[System]:
+    def shadows(attack: str, target: CellName) -> list[CellName]:
         listed = [b.shadow for b in published if (b.attack, b.target) == (attack, target)]
         if chosen or (attacks and not listed):
-            return [System(shadow_dataset or target.dataset, shadow_model or target.model)]
+            return [CellName(shadow_dataset or target.dataset, shadow_model or target.model)]
         return [shadow for shadow in listed if shadow.model == "icf" or not quick]
 
     baselines = [

@@ -8,14 +8,8 @@ from pathlib import Path
 
 from recaudit.api.options import names_of, require_whole
 from recaudit.errors import InputError
-from recaudit.experiments.datasets import (
-    PUBLIC_SETS,
-    Dataset,
-    Folder,
-    cache_folder,
-    load_datasets,
-    read_dataset,
-)
+from recaudit.experiments.datasets import Dataset, Folder, cache_folder, load_datasets, read_dataset
+from recaudit.experiments.public_sets import PUBLIC_SETS
 from recaudit.experiments.reproduce import paper
 from recaudit.experiments.reproduce.lab import Lab, load_sources
 from recaudit.experiments.reproduce.measuring import Measurements, Measurer

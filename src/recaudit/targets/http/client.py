@@ -9,8 +9,7 @@ from recaudit.errors import InputError, RecauditError
 from recaudit.targets.http.exchange import Exchange, Setback, after
 from recaudit.targets.http.fields import Describer
 from recaudit.targets.http.pacing import Pace
-from recaudit.targets.http.settings import Settings
-from recaudit.targets.http.template import Request
+from recaudit.targets.http.template import Request, TargetFile
 from recaudit.targets.rows import OUTAGE, REFUSAL, Reply
 
 Job = tuple[Request, Describer | None, Callable[[Reply], None]]
@@ -28,7 +27,7 @@ _COST_OF_A_WAIT = 0.25
 class Client:
     """A refusal is told from an outage by whether the server answers others meanwhile."""
 
-    def __init__(self, settings: Settings, name: str) -> None:
+    def __init__(self, settings: TargetFile, name: str) -> None:
         self._settings, self._name = settings, name
         self._exchange = Exchange(settings, name)
         self._pace = Pace(settings.rate)

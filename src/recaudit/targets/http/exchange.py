@@ -14,8 +14,7 @@ from yarl import URL
 from recaudit.errors import InputError, RecauditError
 from recaudit.targets.http.fields import STATUS, Describer
 from recaudit.targets.http.pacing import seconds_to_wait
-from recaudit.targets.http.settings import Settings
-from recaudit.targets.http.template import Request
+from recaudit.targets.http.template import Request, TargetFile
 from recaudit.targets.rows import AT_FIRST, REFUSAL, Fields, Reply, reply_of
 
 _KEY_REJECTED = {401, 403, 407}
@@ -50,7 +49,7 @@ def after(first: Fields | None, last: Fields | None) -> Fields | None:
 
 
 class Exchange:
-    def __init__(self, settings: Settings, name: str) -> None:
+    def __init__(self, settings: TargetFile, name: str) -> None:
         self._settings, self._name = settings, name
         self._method = settings.method or ("GET" if settings.body is None else "POST")
         self._items = jmespath.compile(settings.items)

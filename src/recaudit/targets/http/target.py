@@ -18,8 +18,7 @@ from recaudit.data import Answers, Codes, Queries
 from recaudit.targets.http.client import Client, Job
 from recaudit.targets.http.fields import Describer
 from recaudit.targets.http.journal import Journal, ServerChangedError, has_changed
-from recaudit.targets.http.settings import Settings
-from recaudit.targets.http.template import Template
+from recaudit.targets.http.template import TargetFile, Template
 from recaudit.targets.rows import OUTAGE, Query, Reply, answers_of, each_query, field_frame
 
 _VERIFIED_SHARE = 0.05
@@ -28,7 +27,7 @@ _VERIFIED = 20, 2_000
 
 
 class HttpTarget:
-    def __init__(self, settings: Settings, name: str) -> None:
+    def __init__(self, settings: TargetFile, name: str) -> None:
         self._settings, self._name = settings, name
         self._template = Template(settings, name)
         self._client = Client(settings, name)
@@ -41,7 +40,7 @@ class HttpTarget:
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
-        return cls(Settings.read(path), str(path))
+        return cls(TargetFile.read(path), str(path))
 
     def with_other_id_type(self) -> Self | None:
         """Only a body tells a number from text."""

@@ -1,4 +1,4 @@
-"""Finding a data set's file, and reading it."""
+"""Data sets, by a public name or from a file of one's own, filtered as in the paper."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,9 +10,8 @@ from platformdirs import user_cache_path
 
 from recaudit.data import Interactions, Source
 from recaudit.errors import InputError
-from recaudit.experiments.datasets.catalogue import PUBLIC_SETS
-from recaudit.experiments.datasets.download import fetch
 from recaudit.experiments.protocol import filter_rare
+from recaudit.experiments.public_sets import PUBLIC_SETS, fetch
 from recaudit.tables import Table, read_histories
 
 Folder = str | PathLike[str]
