@@ -13,7 +13,7 @@ from scipy.stats import norm
 import recaudit
 from recaudit import tables
 from recaudit.auditing.learned_attacks import with_combined
-from recaudit.auditing.scores import Trial, strongest
+from recaudit.auditing.scores import LabelledScores, strongest
 from recaudit.data import Interactions
 from recaudit.experiments.shop import synthetic_shop
 from recaudit.recommenders.icf import ItemCF
@@ -73,9 +73,11 @@ def coverage(setting: tuple, trials: int) -> float:
         scores = rng.normal(size=(10, len(is_member)))
         scores[0] += shift * is_member
         scores = scores if width is None else np.floor(scores / width)
-        trial = Trial(dict(zip("abcdefghij", scores, strict=True)), is_member, is_member & False)
+        trial = LabelledScores(
+            dict(zip("abcdefghij", scores, strict=True)), is_member, is_member & False
+        )
         trial = with_combined(trial, np.zeros((len(is_member), 1)), seed)
-        tpr = strongest(trial.reaches(FPR), FPR).tpr
+        tpr = strongest(trial.tprs(FPR), FPR).tpr
         covered += tpr.low <= true_tpr(shift, width) <= tpr.high
     return covered / trials
 

@@ -2,18 +2,15 @@
 
 python benchmarks/policies.py DATA_DIR OUT_DIR
 
-Each cell is what `recaudit simulate` reports. A model is trained once for each data set. Finished
-cells are kept in OUT_DIR, so a stopped run goes on where it was; empty it after a code change.
+Each cell is what `recaudit simulate` reports. Finished cells are kept in OUT_DIR, so a stopped run
+goes on where it was; empty it after a code change.
 """
 
 import argparse
 import sys
 from pathlib import Path
 
-from recaudit import Report
-from recaudit.api.options import AuditOptions
-from recaudit.experiments.setting import Setting
-from recaudit.experiments.simulation import Simulation
+from recaudit import Report, simulate
 from recaudit.recommenders.building import is_sequential
 from recaudit.registry import RECOMMENDERS
 
@@ -38,17 +35,14 @@ def applies(dataset, model):
 
 
 def reports(folder, model, out, seed):
-    simulation = None
     policies = POLICIES[folder.name]
     side = {role: folder / file for role, file in SIDE_FILES.items() if role in policies}
     for policy in policies:
         cell = out / f"{folder.name}-{model}-{policy}-{seed}"
         if not (cell / "report.json").exists():
-            if simulation is None:
-                print(f"Training {model} on {folder.name}", file=sys.stderr)
-                data, options = folder / "interactions.parquet", AuditOptions(seed=seed)
-                simulation = Simulation(data, Setting(model), options, **side)
-            simulation.audited(policy)[0].save(cell)
+            print(f"Simulating {cell.name}", file=sys.stderr)
+            data = folder / "interactions.parquet"
+            simulate(data, model=model, newcomers=policy, seed=seed, **side).save(cell)
         yield policy, Report.load(cell)
 
 

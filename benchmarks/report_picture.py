@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from recaudit.experiments.demo import demo
+from recaudit.experiments.simulate import demo
 
 PICTURE = Path(__file__).parents[1] / "docs" / "report.png"
 WIDTH = 960

@@ -57,7 +57,7 @@ def svd(histories):
     """On the sample that an audit fits on, with as many products of the matrix on both sides."""
     from sklearn.utils.extmath import randomized_svd
 
-    from recaudit.api.background import MOST_BACKGROUND_USERS
+    from recaudit.engine.knowledge import MOST_BACKGROUND_USERS
     from recaudit.tables import spool_histories
     from recaudit.vectors import fit_vectors
 

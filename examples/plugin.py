@@ -15,6 +15,7 @@ class NextItem:
     """Recommends what other people took straight after the user's items."""
 
     sequential = True
+    usual_defences = ("floor:20",)
 
     def fit(self, histories, *, seed):
         follows = np.flatnonzero(histories.positions > 0)

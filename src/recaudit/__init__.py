@@ -11,9 +11,8 @@ if TYPE_CHECKING:
     from recaudit.api.infer import infer
     from recaudit.api.split import split
     from recaudit.experiments.defend import defend
-    from recaudit.experiments.demo import demo
     from recaudit.experiments.reproduce import reproduce
-    from recaudit.experiments.simulate import simulate
+    from recaudit.experiments.simulate import demo, simulate
     from recaudit.registry import register_attack, register_defence, register_recommender
     from recaudit.report.model import Report
 
@@ -42,7 +41,7 @@ _HOMES = {
     "infer": "api.infer",
     "split": "api.split",
     "defend": "experiments.defend",
-    "demo": "experiments.demo",
+    "demo": "experiments.simulate",
     "reproduce": "experiments.reproduce",
     "simulate": "experiments.simulate",
     "register_attack": "registry",

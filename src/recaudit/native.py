@@ -4,18 +4,23 @@ Kernels release the GIL and take a range of rows, for ``over_rows``. That compil
 the time that ``parallel=True`` takes, and gives the same result for any number of threads.
 """
 
+import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
+import polars as pl
 from llvmlite import ir
 from numba.core import cgutils
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys  # type: ignore[attr-defined]
+
+from recaudit.errors import RecauditError
 
 F = TypeVar("F", bound=Callable[..., Any])
 Job = TypeVar("Job")
@@ -23,23 +28,15 @@ Result = TypeVar("Result")
 
 _CHUNKS_PER_THREAD = 4
 _FEWEST_ROWS_PER_CHUNK = 32
+_IDLE_SECONDS = 3.0
 _this_thread = threading.local()
 
 
-class _MachineCode(FunctionCache):
-    """Numba's cache, less the import of its whole compiler and of SciPy before each run's first
-    load, which takes longer than the rest of a small ``infer``."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
-
-
 def kernel(function: F) -> F:
-    """Compile a loop on first use, and keep the machine code on disk."""
+    """Compile a loop on first use, and keep the machine code on disk if there is a place for it."""
     compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    compiled._cache = _MachineCode(function)  # type: ignore[no-untyped-call]
+    with suppress(RuntimeError):  # Neither the package's folder nor the home folder is writable.
+        compiled.enable_caching()
     return cast(F, compiled)
 
 
@@ -98,6 +95,29 @@ def over_rows(compiled: Callable[..., None], rows: int, *arguments: object) -> N
     chunks = 1 if threads == 1 else max(chunks, 1)
     edges = [rows * chunk // chunks for chunk in range(chunks + 1)]
     list(in_threads(lambda span: compiled(*span, *arguments), list(pairwise(edges))))
+
+
+def require_live_threads() -> None:
+    """Refuse to start in a forked process whose parent had used Polars, where all would hang."""
+    if not _has_live_threads(os.getpid()):
+        raise RecauditError(
+            "This process was forked after Polars had started its threads, so it cannot run. "
+            'Start it with "spawn", as in multiprocessing.get_context("spawn").Pool().'
+        )
+
+
+@cache
+def _has_live_threads(process: int) -> bool:
+    """Found by trying, since the fork may have come before recaudit was imported."""
+    query = threading.Thread(target=pl.LazyFrame({"a": [2, 1]}).sort("a").collect, daemon=True)
+    query.start()
+    while query.is_alive():
+        used = time.process_time()
+        query.join(_IDLE_SECONDS)
+        # A process that is merely busy goes on using the processor.
+        if query.is_alive() and time.process_time() - used < 0.05:
+            return False
+    return True
 
 
 def _become_worker() -> None:

@@ -3,6 +3,7 @@
 import pkgutil
 import runpy
 from collections.abc import Callable, Iterable
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +16,10 @@ _EXTRA_OF_MODULE = {"torch": "lab", "opacus": "lab", "implicit": "als"}
 
 
 class Registry:
-    """Built-in entries are import paths, so that nothing heavy loads until it is asked for."""
+    """Built-in entries are import paths, so that nothing heavy loads until it is asked for.
+
+    Attacks run, and are reported, in the order of their entries.
+    """
 
     def __init__(self, kind: str, built_in: dict[str, str]) -> None:
         self._kind = kind
@@ -27,7 +31,6 @@ class Registry:
         return [*self.built_in, *self.plugged_in]
 
     def register(self, name: str) -> Callable[[Factory], Factory]:
-        """A class decorator that makes the class available under ``name``."""
         if name in self.built_in:
             raise InputError(f"The {self._kind} '{name}' is built in. Give yours another name.")
 
@@ -38,6 +41,14 @@ class Registry:
         return add
 
     def __getitem__(self, name: str) -> Any:
+        """The class, once it is clear that the libraries which it needs are installed."""
+        factory = self.load(name)
+        for library in getattr(factory, "libraries", ()) if name in self.built_in else ():
+            if find_spec(library) is None:
+                raise self._lacking(name, library)
+        return factory
+
+    def load(self, name: str) -> Any:
         if name in self.plugged_in:
             return self.plugged_in[name]
         if name not in self.built_in:
@@ -50,10 +61,13 @@ class Registry:
         except ModuleNotFoundError as error:
             if error.name not in _EXTRA_OF_MODULE:
                 raise
-            raise InputError(
-                f"The {self._kind} '{name}' needs {error.name}. Install recaudit with its "
-                f"'{_EXTRA_OF_MODULE[error.name]}' extra."
-            ) from None
+            raise self._lacking(name, error.name) from None
+
+    def _lacking(self, name: str, library: str) -> InputError:
+        return InputError(
+            f"The {self._kind} '{name}' needs {library}. Install recaudit with its "
+            f"'{_EXTRA_OF_MODULE[library]}' extra."
+        )
 
 
 RECOMMENDERS = Registry(
@@ -82,6 +96,8 @@ ATTACKS = Registry(
         "id-swap": "recaudit.attacks.id_swap:IdSwap",
         "item-probe": "recaudit.attacks.item_probe:ItemProbe",
         "prefix-probe": "recaudit.attacks.prefix_probe:PrefixProbe",
+        "replica-probe": "recaudit.attacks.replica_probe:ReplicaProbe",
+        "informed-item-probe": "recaudit.attacks.item_probe:InformedItemProbe",
         "st-mia": "recaudit.attacks.st_mia:STMIA",
         "dl-mia": "recaudit.attacks.dl_mia:DLMIA",
     },
@@ -108,9 +124,32 @@ DEFENCES = Registry(
     },
 )
 
-register_attack = ATTACKS.register
-register_defence = DEFENCES.register
-register_recommender = RECOMMENDERS.register
+
+def register_attack(name: str) -> Callable[[Factory], Factory]:
+    """Decorate an attack's class, so that it runs in every audit.
+
+    Args:
+        name: What ``--attacks`` and reports call it.
+    """
+    return ATTACKS.register(name)
+
+
+def register_recommender(name: str) -> Callable[[Factory], Factory]:
+    """Decorate a model's class, so that it can be trained wherever a built-in one can.
+
+    Args:
+        name: What ``--model`` calls it.
+    """
+    return RECOMMENDERS.register(name)
+
+
+def register_defence(name: str) -> Callable[[Factory], Factory]:
+    """Decorate a defence's class, so that ``simulate`` and ``defend`` can apply it.
+
+    Args:
+        name: What ``--defence`` and ``--defences`` call it.
+    """
+    return DEFENCES.register(name)
 
 
 def load_plugins(paths: Iterable[str | PathLike[str]]) -> None:

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -7,20 +8,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from recaudit.attacks import Attack, Share
 from recaudit.attacks.co_counts import CoCounts
 from recaudit.attacks.id_swap import IdSwap
-from recaudit.attacks.item_probe import ItemProbe
+from recaudit.attacks.item_probe import ItemProbe, without_fallback
 from recaudit.attacks.pair_model import likeliest_support
 from recaudit.attacks.prefix_probe import PrefixProbe
-from recaudit.attacks.probing import shares, without_fallback
-from recaudit.data import Evidence, ItemLists, Knowledge
-from recaudit.errors import NotApplicableError
+from recaudit.attacks.suite import Suite, share_out
+from recaudit.data import Evidence, ItemLists, Knowledge, Target
+from recaudit.defences import Design
 from recaudit.experiments.protocol import split_users
-from recaudit.experiments.setting import Setting
 from recaudit.experiments.shop import synthetic_shop
 from recaudit.recommenders.icf import ItemCF
+from recaudit.registry import ATTACKS
 from recaudit.tables import read_histories
-from recaudit.targets import BudgetedProber, Route
+from recaudit.targets.probing import BudgetedProber, Probes
+from recaudit.targets.route import Route
 
 PROBES = ItemProbe, PrefixProbe
 SPLIT = split_users(read_histories(synthetic_shop(1500, 900))[0], seed=0)
@@ -43,20 +46,22 @@ class NextItem:
 
 @cache
 def served(model="icf", trained_on="target", **options):
-    group, setting = getattr(SPLIT, trained_on), Setting(model, options)
-    fitted = NextItem() if model == "next" else setting.build()
-    fitted.fit(group.members.lists, seed=0)
-    return setting.serve(fitted, group, newcomers="history")
+    members = getattr(SPLIT, trained_on).members
+    design = Design(model, options, newcomers="history")
+    fitted = NextItem() if model == "next" else design.build()
+    fitted.fit(members.lists, seed=0)
+    return design.serve(fitted, members, 0)
 
 
-def knowing(target, *, budget=50, auxiliary=True, sample=EVERYONE):
+def knowing(target, *, budget=36, auxiliary=True, sample=EVERYONE):
     return Knowledge(
+        items=AUDITED.histories.items,
         vectors=None,
         cold_start=ItemLists.from_rows([target.members.lists.most_common(100)], HISTORIES.n_items),
         background=SPLIT.auxiliary.lists if auxiliary else HISTORIES,
         has_auxiliary=auxiliary,
         sample=sample,
-        prober=BudgetedProber(route_to(target), AUDITED.histories.items, budget),
+        prober=BudgetedProber(Probes(route_to(target), AUDITED.histories.items), budget, "probe"),
     )
 
 
@@ -105,7 +110,7 @@ def test_id_swap_is_exactly_tied_unless_the_id_matters():
 
 
 def test_id_swap_catches_a_stored_history():
-    class LooksUp:
+    class LooksUp(Target):
         members = served().members
 
         def answer(self, queries, n):
@@ -128,28 +133,39 @@ def test_scores_do_not_depend_on_batching(attack):
     np.testing.assert_allclose(scores, whole, atol=1e-2)
 
 
-@given(st.integers(0, 10_000))
-def test_the_whole_budget_is_shared_out(budget):
-    assert sum(shares(budget).values()) == budget
-    assert min(shares(budget).values()) >= (budget >= 4)
+@pytest.mark.parametrize(
+    ("budget", "expected"),
+    [(0, [0, 0, 0]), (1, [0, 0, 1]), (3, [0, 1, 2]), (4, [2, 1, 1]), (50, [2, 12, 36])],
+)
+def test_the_built_in_shares(budget, expected):
+    shares = share_out(budget)
+    assert [shares[name] for name in ("id-swap", "prefix-probe", "item-probe")] == expected
+    assert shares["informed-item-probe"] == shares["item-probe"]
 
 
-@pytest.mark.parametrize("budget", [1, 7])
-def test_together_the_probes_stay_within_a_small_budget(budget):
-    knowledge, ran = knowing(served(), budget=budget), []
-    for attack in PROBES:
-        try:
-            ran.append(attack(knowledge).score(EVERYONE))
-        except NotApplicableError:
-            continue
-    assert len(ran) == (1 if budget == 1 else 2)
-    assert 0 < knowledge.prober.asked <= budget * len(EVERYONE)
+@given(
+    st.integers(0, 300),
+    st.lists(
+        st.builds(Share, weight=st.floats(0.01, 99)) | st.builds(Share, fixed=st.integers(1, 9))
+    ),
+)
+def test_any_attacks_share_out_the_whole_budget_and_no_more(budget, declared):
+    plugged_in = {
+        str(place): type("Mine", (Attack,), {"needs": ["queries"], "share": share})
+        for place, share in enumerate(declared)
+    }
+    with patch.object(ATTACKS, "plugged_in", plugged_in):
+        shares = share_out(budget)
+    pooled = [shares[name] for name in ("id-swap", "prefix-probe", "item-probe", *plugged_in)]
+    assert sum(pooled) == budget
+    assert min(pooled) >= (budget >= 4 + sum(share.fixed or 1 for share in declared))
 
 
-@pytest.mark.parametrize("attack", [IdSwap, *PROBES])
-def test_without_a_prober_a_probe_does_not_apply(attack):
-    with pytest.raises(NotApplicableError, match="submitted histories"):
-        attack(replace(knowing(served()), prober=None))
+@pytest.mark.parametrize("name", ["id-swap", "item-probe", "prefix-probe"])
+def test_a_probe_does_not_run_without_a_prober_or_a_query(name):
+    knowledge = knowing(served(), budget=0)
+    assert "submitted histories" in Suite.prepare([name], knowledge).not_run[name]
+    assert "--queries" in Suite.prepare([name], knowledge, {name: knowledge.prober}).not_run[name]
 
 
 @pytest.mark.parametrize("attack", PROBES)

@@ -42,7 +42,7 @@ def knowledge():
     lists = ItemLists.concat([recommend(model, members, rows, TOP_N), popular.take(rows * 0)])
     evidence = Evidence(np.arange(USERS), histories, lists)
     vectors = fit_vectors(auxiliary, dimensions=16)
-    return Knowledge(vectors, popular, auxiliary, True, evidence, top_n=TOP_N)
+    return Knowledge(None, vectors, popular, auxiliary, True, evidence, top_n=TOP_N)
 
 
 @pytest.mark.parametrize("attack", [STMIA, DLMIA])

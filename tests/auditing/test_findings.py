@@ -14,8 +14,8 @@ from markupsafe import Markup
 from systems import codes, world
 
 import recaudit
-from recaudit.api import side_data
 from recaudit.auditing.steadiness import find_shift
+from recaudit.engine import knowledge
 from recaudit.report.summary import summary_lines
 
 ROOT = Path(__file__).parents[2]
@@ -27,7 +27,11 @@ def text_in(folder, pattern):
 
 
 def test_every_finding_code_is_tested_and_documented():
-    raised = set(re.findall(r'(?:code ?= ?|Caveat\(\s*)"([a-z-]+)"', text_in("src", "*.py")))
+    raised = set(
+        re.findall(
+            r'(?:code ?= ?|_REMAIN = |(?:caveat|Cause)\(\s*)"([a-z-]+)"', text_in("src", "*.py")
+        )
+    )
     tests, docs = text_in("tests", "*.py"), text_in("docs", "verdict.md")
     assert len(raised) > 40
     assert [code for code in raised if f'"{code}"' not in tests or f"`{code}`" not in docs] == []
@@ -56,7 +60,7 @@ def test_nine_members_settle_nothing():
 
 
 def test_side_information_that_is_not_used_is_named(monkeypatch):
-    monkeypatch.setattr(side_data, "MOST_TWINS", 1000)
+    monkeypatch.setattr(knowledge, "MOST_TWINS", 1000)
     inputs = world().fallback()
     attributes = inputs["members"].select("user_id", parity=pl.col("user_id") % 2)
     report = recaudit.audit(**inputs, attributes=attributes)

@@ -6,12 +6,11 @@ from hypothesis import strategies as st
 
 from recaudit.data import Interactions, ItemLists, Queries, Vocabulary
 from recaudit.defences import Design, Guarantee
-from recaudit.defences.guarantee import CATALOGUE, claim_for
 from recaudit.defences.naming import defended, description
-from recaudit.defences.one_path import Ranker
-from recaudit.defences.system import System
 from recaudit.errors import InputError
 from recaudit.registry import DEFENCES
+from recaudit.serving.guarantee import CATALOGUE, claim_for
+from recaudit.serving.service import Service
 
 ICF = Design("icf")
 ITEMS = 9
@@ -40,7 +39,7 @@ def members_of(rows):
 
 def ask(system, members, user, history, n=ITEMS):
     queries = Queries(pl.Series([user]), ItemLists.from_rows([history], ITEMS), members.items)
-    return system.target.answer(queries, n).lists[0].tolist()
+    return system.answer(queries, n).lists[0].tolist()
 
 
 def test_bounded_weights_in_a_worked_example():
@@ -62,7 +61,7 @@ def test_a_bound_that_binds_nobody_is_plain_icf(rows, support):
 @given(histories, st.lists(st.integers(0, ITEMS - 1), unique=True), st.integers(1, ITEMS))
 def test_one_path_ignores_ids_and_fills_lists_with_unseen_items(rows, history, n):
     members = members_of(rows)
-    system = System.fitted(defended(ICF, "support:2"), members)
+    system = defended(ICF, "support:2")(members, 0)
     own = ask(system, members, 0, history, n)
     assert own == ask(system, members, 999, history, n)
     unseen = {item for row in rows for item in row} - set(history)
@@ -73,7 +72,7 @@ def test_one_path_ignores_ids_and_fills_lists_with_unseen_items(rows, history, n
 def test_the_filler_follows_the_models_own_items():
     rows = [[0, 1], [0, 1], [2], [2], [2], [3]]
     members = members_of(rows)
-    assert ask(System.fitted(defended(ICF, "one-path"), members), members, 0, [0]) == [1, 2, 3]
+    assert ask(defended(ICF, "one-path")(members, 0), members, 0, [0]) == [1, 2, 3]
 
 
 def test_a_floor_keeps_rare_items_out_of_training_and_of_the_models_lists():
@@ -165,12 +164,12 @@ def test_epsilon_is_claimed_only_for_true_noise_on_one_path_that_the_audit_does_
 
 def test_a_wrapper_that_counts_members_items_voids_the_guarantee():
     members = members_of([[0, 1]] * 5)
-    assert System.fitted(defended(ICF, "private-icf"), members).claim.guarantee.epsilon == 3
-    assert System.fitted(defended(ICF, "private-icf+floor:2"), members).claim.guarantee is None
+    assert defended(ICF, "private-icf")(members, 0).claim.guarantee.epsilon == 3
+    assert defended(ICF, "private-icf+floor:2")(members, 0).claim.guarantee is None
 
 
 @given(histories)
 def test_serving_a_private_model_takes_nothing_from_the_members(rows):
-    ranker = Ranker.of(Private(), ItemLists.from_rows(rows, ITEMS))
+    ranker = Service(Private(), members_of(rows), one_path=True)
     lists = ranker.lists(ItemLists.from_rows([[], [7]], ITEMS), 3)
     assert [lists[0].tolist(), lists[1].tolist()] == [[8, 7, 6], [8, 6, 5]]

@@ -12,7 +12,6 @@ from recaudit.data import ItemLists
 from recaudit.defences import Design, entropy
 from recaudit.defences.dp_sgd.models import PRIVATE_VERSIONS
 from recaudit.defences.naming import defended
-from recaudit.defences.system import System
 from recaudit.errors import InputError, RecauditError
 
 each_model = pytest.mark.parametrize("name", PRIVATE_VERSIONS)
@@ -155,12 +154,12 @@ def audited(name, defence):
     # Every user is in every step, which is what a network needs to memorise so few.
     thorough = partial(PRIVATE_VERSIONS[name], sample_rate=1, epochs=60)
     with patch.dict(PRIVATE_VERSIONS, {name: thorough}):
-        system = System.fitted(defended(Design(name), defence), members)
+        system = defended(Design(name), defence)(members, 0)
     report = audit(
         histories=both.history_frame(),
         auxiliary=everyone.take(np.arange(300, 360)).history_frame(),
         members=members.users.ids(),
-        target=system.target,
+        target=system,
         queries=12,
         top_n=30,
         dimensions=8,

@@ -23,9 +23,10 @@ def test_one_user_moves_each_release_by_at_most_1(others, user):
 
 @pytest.mark.parametrize("epsilon", [0.1, 1, 3, 10])
 def test_both_releases_together_spend_epsilon(epsilon):
-    """Against the closed form of Dong, Roth and Su (2022) for composed Gaussian mechanisms."""
+    """Against the definition: the mass by which one density exceeds e^epsilon times the other."""
     mu = np.hypot(*(1 / np.array(noise_scales(epsilon))))
-    delta = norm.cdf(mu / 2 - epsilon / mu) - np.exp(epsilon) * norm.cdf(-mu / 2 - epsilon / mu)
+    outputs, step = np.linspace(-30, 30, 600_001, retstep=True)
+    delta = np.maximum(norm.pdf(outputs - mu) - np.exp(epsilon) * norm.pdf(outputs), 0).sum() * step
     assert delta == pytest.approx(DELTA, rel=1e-3)
 
 

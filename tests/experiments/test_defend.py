@@ -7,11 +7,13 @@ import pytest
 
 from recaudit import InputError, defend, simulate, tables
 from recaudit.cli.main import run
-from recaudit.defences.system import System
-from recaudit.experiments.defend import Comparison, contest
-from recaudit.experiments.defend.panels import Panels, auxiliary_for, draw_members
-from recaudit.experiments.defend.rating import rating
+from recaudit.defences import Design
+from recaudit.engine import run as engine
+from recaudit.experiments.defend import Comparison
+from recaudit.experiments.defend.candidates import auxiliary_for
 from recaudit.experiments.defend.run import PROGRESS
+from recaudit.experiments.defend.study import rating
+from recaudit.experiments.protocol import draw_members
 from recaudit.experiments.shop import synthetic_shop
 from recaudit.registry import DEFENCES
 
@@ -58,11 +60,14 @@ def test_the_files(comparison, out):
     assert "measured, not guaranteed" in page
 
 
-def test_the_attacker_who_knows_the_defence_finds_members(shop, monkeypatch):
-    reports = []
-    attack = contest.attack
-    monkeypatch.setattr(contest, "attack", lambda *a: reports.append(attack(*a)) or reports[-1])
+def test_the_attacker_who_knows_the_defence_finds_members_in_simulate_too(shop, monkeypatch):
+    audits, audit = [], engine.audit
+    monkeypatch.setattr(engine, "audit", lambda *a: audits.append(audit(*a)) or audits[-1])
     defend(shop, defences="one-path,bounded+mainstream", sample=300, **QUICK)
+    reports = [each.report for each in audits]
+    simulated = simulate(shop, defence="bounded+mainstream", **QUICK)
+    assert list(simulated.attacks) == list(reports[2].attacks)
+    assert simulated.attacks["informed-item-probe"].auc.low > 0.6
     assert "replica-probe" not in reports[0].attacks
     assert reports[1].attacks["replica-probe"].auc.low > 0.6
     assert "informed-item-probe" not in reports[1].attacks
@@ -76,17 +81,15 @@ def test_a_version_1_comparison_still_opens_whole():
     assert "private-icf:3" in comparison.to_html()
 
 
-def test_panels_share_nobody_and_the_attacker_holds_no_member(shop):
-    everyone = draw_members(tables.read_histories(shop)[0], sample=200, seed=0)
-    panels = Panels.of(everyone, sample=200, seed=0)
-    first, second = (
-        set(panel.rated.histories.users.labels) for panel in (panels.choosing, panels.confirming)
-    )
+def test_the_two_sets_share_nobody_and_the_attacker_holds_no_member(shop):
+    everyone = draw_members(tables.read_histories(shop)[0], held_back=10_000, seed=0)
+    halves = everyone.halves(seed=0)
+    first, second = (set(half.histories.users.labels) for half in halves)
     assert len(first) == len(second) == 1200
     assert not first & second
-    audited = panels.choosing.audited
+    audited = halves[0].sampled(200, seed=0)
     assert (audited.is_member.sum(), len(audited.is_member)) == (200, 400)
-    auxiliary = set(auxiliary_for(panels.choosing, everyone).users.labels)
+    auxiliary = set(auxiliary_for(everyone, audited).users.labels)
     assert len(auxiliary) == 1000
     assert not auxiliary & {*everyone.members.users.labels, *audited.histories.users.labels}
     assert (everyone.histories.lists.find(everyone.held_out) < 0).all()
@@ -106,7 +109,7 @@ def test_the_intervals_of_quality_cover_the_truth():
 
 def test_a_stopped_run_goes_on_and_gives_the_same_result(shop, tmp_path, monkeypatch):
     arguments = QUICK | {"defences": "mixed", "sample": 100}
-    fitted, trained = System.fitted, []
+    fitted, trained = Design.fit, []
 
     def fit_once(design, *others, **named):
         if trained:
@@ -115,7 +118,7 @@ def test_a_stopped_run_goes_on_and_gives_the_same_result(shop, tmp_path, monkeyp
         return fitted(design, *others, **named)
 
     whole = defend(shop, **arguments)
-    monkeypatch.setattr(System, "fitted", fit_once)
+    monkeypatch.setattr(Design, "fit", fit_once)
     with pytest.raises(KeyboardInterrupt):
         defend(shop, out=tmp_path, **arguments)
     assert [file.name for file in tmp_path.iterdir()] == [PROGRESS]

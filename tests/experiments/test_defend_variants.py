@@ -5,11 +5,9 @@ import polars as pl
 import pytest
 
 from recaudit import InputError, defend, tables
-from recaudit.api.options import AuditOptions
 from recaudit.cli.main import run
 from recaudit.experiments.defend import Comparison
-from recaudit.experiments.defend.panels import Panels
-from recaudit.experiments.protocol import Group
+from recaudit.experiments.protocol import Cohort
 
 USERS = 1600
 LAX = {"fpr": 0.05, "max_tpr": 0.25, "dimensions": 8}
@@ -69,8 +67,8 @@ def test_exported_lists_from_the_command_line(tmp_path, monkeypatch):
 
 def test_a_pass_that_is_not_confirmed_is_not_recommended():
     users = tables.read_histories(HISTORIES.filter(pl.col("user_id") < USERS))[0]
-    everyone = Group(users, users.lists, users.users.ids().to_numpy() % 2 == 0)
-    panel = Panels.of(everyone, sample=USERS, seed=AuditOptions().seed).confirming.audited
+    everyone = Cohort(users, users.lists, users.users.ids().to_numpy() % 2 == 0)
+    panel = everyone.halves(seed=0)[1]
     exposed = set(panel.members.users.ids())
 
     def lucky(user_id):

@@ -7,10 +7,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from recaudit.attacks.shadow_free import ShadowFree
+from recaudit.defences import Design
 from recaudit.errors import InputError
 from recaudit.experiments.datasets import load_datasets
 from recaudit.experiments.reproduce import Lab, paper, reproduce
-from recaudit.experiments.setting import Setting
 from recaudit.experiments.shop import synthetic_shop
 from recaudit.experiments.simulate import simulate
 from recaudit.registry import ATTACKS, RECOMMENDERS
@@ -44,13 +44,13 @@ def no_plugins(monkeypatch):
 @pytest.fixture
 def trained(monkeypatch):
     """The name of each model that gets trained."""
-    names, train = [], Setting.train
+    names, train = [], Design.fit
 
-    def counted(setting, *arguments, **options):
-        names.append(setting.model)
-        return train(setting, *arguments, **options)
+    def counted(design, *arguments, **options):
+        names.append(design.model)
+        return train(design, *arguments, **options)
 
-    monkeypatch.setattr(Setting, "train", counted)
+    monkeypatch.setattr(Design, "fit", counted)
     return names
 
 
@@ -99,7 +99,7 @@ def test_a_cell_can_be_recomputed_from_the_lab(whole, folder, trained):
     row = whole.results.filter(dataset="beauty", target="caser", attack="shadow-free")
     assert row["accuracy"].item() == np.mean((scores > 0) == cell.is_member)
     assert row["auc"].item() == pytest.approx(roc_auc_score(cell.is_member, scores))
-    assert not {*cell.group.histories.users.labels} & {*shadow.group.histories.users.labels}
+    assert not {*cell.cohort.histories.users.labels} & {*shadow.cohort.histories.users.labels}
     assert np.isfinite(lab.model("beauty", "caser").score(cell.evidence.histories, None)).any()
     assert trained == []
 

@@ -4,7 +4,8 @@ import pytest
 
 import recaudit
 from recaudit import InputError
-from recaudit.experiments.setting import Setting
+from recaudit.defences import Design
+from recaudit.experiments.protocol import paper_design
 from recaudit.experiments.shop import synthetic_shop
 
 TABLES = "histories", "members", "auxiliary", "recommendations", "cold-start"
@@ -47,10 +48,10 @@ def test_the_report_records_the_setting_and_what_the_filter_dropped():
 
 
 def test_only_the_papers_sequential_models_keep_seen_items_for_members():
-    assert not Setting("gru4rec").members_keep_seen
-    assert not Setting.paper("icf").members_keep_seen
-    assert Setting.paper("gru4rec").members_keep_seen
-    assert not Setting.paper("gru4rec").newcomers_keep_seen
+    assert not Design("gru4rec").members_keep_seen
+    assert not paper_design("icf").members_keep_seen
+    assert paper_design("gru4rec").members_keep_seen
+    assert not paper_design("gru4rec").newcomers_keep_seen
 
 
 def test_erased_users_are_strangers_by_their_lists_yet_found_by_probing():
@@ -88,7 +89,6 @@ def test_side_information_reaches_the_newcomers_lists(policy, tmp_path):
         ({"min_interactions": 0}, "--min-interactions is 0"),
         ({"min_interactions": 10_000}, "Only 0 users"),
         ({"erased": ["nobody"]}, "nobody"),
-        ({"sample": 10}, "no use for"),
         ({"attacks": "item-probe"}, "cannot run"),
     ],
 )

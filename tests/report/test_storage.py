@@ -6,7 +6,7 @@ import pytest
 from report.reports import make_report
 
 from recaudit.errors import InputError
-from recaudit.experiments.demo import demo
+from recaudit.experiments.simulate import demo
 from recaudit.report.model import Report
 
 SCHEMA = Path(__file__).parents[2] / "docs" / "report.schema.json"

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
@@ -10,8 +8,8 @@ from scipy.stats import chisquare
 from recaudit.data import Interactions, ItemLists, Queries, Vocabulary
 from recaudit.errors import InputError
 from recaudit.recommenders.icf import ItemCF
-from recaudit.serving import Audience, Service, newcomer_policy
-from recaudit.serving.policies import account_keys, distinct_draws
+from recaudit.serving.policies import account_keys, distinct_draws, newcomer_policy
+from recaudit.serving.service import Service
 
 ITEMS = Vocabulary.of(pl.Series(list("abcdefgh")))
 BASKETS = {"ann": "abc", "bob": "ab", "cy": "ad", "di": "aef", "ed": "ef", "flo": "g"}
@@ -27,7 +25,7 @@ def service(policy, attributes=None, seed=0, **options):
     members = Interactions(Vocabulary.of(pl.Series(list(BASKETS))), ITEMS, coded(BASKETS.values()))
     model = ItemCF()
     model.fit(members.lists)
-    newcomers = newcomer_policy(policy, Audience(members, seed, attributes))
+    newcomers = newcomer_policy(policy, members, seed, attributes)
     return Service(model, members, newcomers, **options)
 
 
@@ -60,7 +58,7 @@ def test_under_history_the_id_makes_no_difference_to_icf():
 
 
 def test_a_forgotten_member_is_a_newcomer():
-    target = replace(service("popular"), forgotten=Vocabulary.of(pl.Series(["bob"])))
+    target = service("popular", forgotten=Vocabulary.of(pl.Series(["bob"])))
     assert ask(target, {"bob": "ab", "ed": "ef"}) == ["abe", "a"]
 
 

@@ -4,8 +4,8 @@ from polars.testing import assert_frame_equal
 from systems import codes, world
 
 import recaudit
-from recaudit.api import background, case
 from recaudit.auditing import assessing
+from recaudit.engine import knowledge
 from recaudit.spark import SparkLists, reading
 from recaudit.spark.lists import for_spark
 
@@ -32,8 +32,8 @@ def leaves(value):
 
 
 def test_the_report_is_one_machines_and_only_samples_reach_the_driver(spark, monkeypatch):
-    monkeypatch.setattr(case, "SAMPLE_USERS", 200)
-    monkeypatch.setattr(background, "MOST_BACKGROUND_USERS", 200)
+    monkeypatch.setattr(knowledge, "SAMPLE_USERS", 200)
+    monkeypatch.setattr(knowledge, "MOST_BACKGROUND_USERS", 200)
     monkeypatch.setattr(assessing, "_MOST_EXAMINED_A_GROUP", 100)
     fetched, fetch = [], SparkLists.rows
     monkeypatch.setattr(

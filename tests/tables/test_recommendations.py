@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recaudit.tables import buckets, opening, read_cold_start, read_recommendations, sorting
+from recaudit.data import Recommendations
+from recaudit.tables import buckets, opening, read_cold_start, sorting, spool_recommendations
 
 EXPECTED = {"1": ["30", "10", "20"], "2": ["10"], "3": []}
 LISTS = [[30, 10, 20], [10], []]
@@ -52,6 +53,11 @@ SHAPES = {
     ),
     "personalize": "".join(map(personalize, [1, 2, 3], LISTS)),
 }
+
+
+def read_recommendations(table):
+    found, source = spool_recommendations(table)
+    return Recommendations(found.loaded(), found.failed), source
 
 
 @pytest.mark.parametrize("shape", SHAPES)

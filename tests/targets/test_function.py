@@ -95,7 +95,11 @@ def raising(error):
         lambda user: {}[f"user:{user}"],
         lambda user: np.zeros(3)[user],
         lambda user: pd.Series([1]).loc[user],
+        lambda user: {}[user, "age"],
+        lambda user: {}[f"u{user:03}"],
+        lambda user: [][user],
         raising(KeyError("no such user")),
+        raising(KeyError()),
     ],
 )
 def test_nothing_and_a_failed_look_up_of_the_user_are_refusals(recommend):
@@ -107,6 +111,13 @@ def test_nothing_and_a_failed_look_up_of_the_user_are_refusals(recommend):
     [
         lambda user: {"popular": [1]}["populr"],
         lambda history: [{}[item] for item in history],
+        lambda user: {"popular": [1]}["most popular"],
+        lambda user: {"top_10": [1]}["top_17"],
+        lambda user: pd.DataFrame({"item": [1]})[["item", "score"]],
+        lambda user: {}.popitem(),
+        lambda history: {}[7],
+        lambda user, history: np.zeros(20)[history],
+        raising(KeyError(30)),
         lambda user: 1 / 0,
         lambda user: user.lower(),
         raising(ValueError("secret")),

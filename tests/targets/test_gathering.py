@@ -10,7 +10,8 @@ from targets.helpers import histories_of, id_rows, random_histories
 from recaudit.data import Vocabulary
 from recaudit.errors import InputError
 from recaudit.stats.sampling import sample_groups
-from recaudit.targets import as_target, fresh_ids, gather
+from recaudit.targets import as_target
+from recaudit.targets.gathering import fresh_ids, gather
 
 ID_LISTS = st.one_of(
     st.lists(kind, min_size=1)
@@ -62,7 +63,7 @@ def test_each_user_gets_their_own_list_and_a_fixed_fallback_is_asked_for_a_few_t
     ]
     assert id_rows(gathered.cold_start) == [["top"]] * 8
     assert gathered.twins is None
-    assert not gathered.failed.any()
+    assert not len(gathered.failed)
 
 
 def test_a_varying_fallback_is_asked_for_many_times():

@@ -10,7 +10,8 @@ from targets.helpers import DROP, Response, ask, random_histories
 
 from recaudit.data import Outcome
 from recaudit.errors import InputError, RecauditError
-from recaudit.targets import as_target, gather
+from recaudit.targets import as_target
+from recaudit.targets.gathering import gather
 from recaudit.targets.http import pacing
 
 HISTORIES = random_histories(20)

@@ -4,15 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from targets.helpers import random_histories
 
-from recaudit.data import Answers, ItemLists, Outcome
+from recaudit.data import Answers, ItemLists, Outcome, Target
 from recaudit.errors import RecauditError
-from recaudit.targets import BudgetedProber, Route, as_target
-from recaudit.targets.route import follows_history
+from recaudit.targets import as_target
+from recaudit.targets.probing import BudgetedProber, Probes
+from recaudit.targets.route import Route, follows_history
 
 HISTORIES = random_histories(40)
 
 
-class Echo:
+class Echo(Target):
     """Returns the history itself, and loses any that starts with the item ``lost``."""
 
     takes_history = True
@@ -31,7 +32,7 @@ class Echo:
 def prober_of(target, budget=1000):
     route = Route(target, HISTORIES, n=10, seed=0)
     route.check = lambda count: None
-    return BudgetedProber(route, HISTORIES.items, budget)
+    return BudgetedProber(Probes(route, HISTORIES.items), budget, "echo")
 
 
 def rows(*histories):
@@ -46,7 +47,7 @@ def test_each_distinct_history_is_submitted_once_and_every_row_gets_its_answer(b
         answers = prober.ask(np.zeros(len(batch), int), rows(*batch))
         assert [answers[row].tolist() for row in range(len(answers))] == batch
     distinct = {tuple(history) for batch in batches for history in batch}
-    assert prober.asked == len(set(target.ids)) == len(distinct)
+    assert prober._probes.asked == len(set(target.ids)) == len(distinct)
     assert min(target.ids, default=40) >= 40
 
 
@@ -64,7 +65,7 @@ def test_an_outage_marks_everyone_who_needed_that_answer_and_is_not_remembered()
     target = Echo(lost=5)
     prober = prober_of(target)
     prober.ask(np.array([0, 1, 2]), rows([5], [6], [5]))
-    assert np.flatnonzero(prober.failed).tolist() == [0, 2]
+    assert np.flatnonzero(prober._probes.failed).tolist() == [0, 2]
     target.lost = None
     assert prober.ask(np.array([3]), rows([5]))[0].tolist() == [5]
 

@@ -1,23 +1,25 @@
 """Ask a running recommender for its lists, and keep them as files."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from recaudit import progress
+from recaudit import progress, tables
 from recaudit.api.collected import COLD_START, LISTS, REPLIES, SAMPLED, Collection
-from recaudit.api.groups import read_labels
-from recaudit.api.ledger import Ledger
-from recaudit.api.options import AuditOptions, PathName
-from recaudit.api.served import Served
-from recaudit.data import Interactions
+from recaudit.api.labels import read_labels
+from recaudit.api.reading import Reader
+from recaudit.data import Interactions, Recommendations
+from recaudit.engine.options import (
+    Options,
+    PathName,
+    Plugins,
+)
 from recaudit.stats.sampling import sample_groups
-from recaudit.tables import Layout, Table, check_outputs, spool_histories, write_files
-from recaudit.targets import Gathered, TargetLike, as_target, gather, resumed, reused_replies
+from recaudit.targets import TargetLike, as_target
+from recaudit.targets.gathering import gather
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,81 +38,82 @@ class Collected:
 def collect(
     *,
     target: TargetLike,
-    histories: Table,
+    histories: tables.Table,
     out: PathName | None = None,
     members: Any = None,
-    sample: int = 5000,
-    queries: int = 50,
-    top_n: int = 100,
-    seed: int = 0,
-    plugin: PathName | Sequence[PathName] = (),
+    sample: int = Options.sample,
+    queries: int = Options.queries,
+    seed: int = Options.seed,
+    top_n: int | None = None,
+    dimensions: int = Options.dimensions,
+    plugin: Plugins = (),
     user_column: str | None = None,
     item_column: str | None = None,
     time_column: str | None = None,
     encoding: str | None = None,
 ) -> Collected:
-    """Write ``recommendations.parquet`` and ``cold-start.parquet`` into ``out``.
+    """Ask a running recommender for each user's list, and for the lists of empty accounts.
 
-    From a server it also writes ``replies.parquet``, with digests of all else that was sent.
+    Args:
+        target: A function, an adapter, or the path of a target file.
+        histories: What each user interacted with.
+        out: The folder for the lists and, from a server, for digests of all else that it sent.
+        members: Who was trained on. With it, only a sample of each group is asked about.
+        sample: The most users of each group to ask a target about.
+        queries: It has no effect here, since no probes are sent.
+        seed: One seed gives one result.
+        top_n: The length to cut lists to. Without it, a target is asked for 100.
+        dimensions: It has no effect here.
+        plugin: Python files that register attacks, models or defences.
+        user_column: The column of user ids, if its name is unusual.
+        item_column: The column of item ids.
+        time_column: The column of times.
+        encoding: The encoding of text files that are not UTF-8.
 
-    Everyone is asked about or, given ``members``, at most ``sample`` users from each group.
-    No probes are sent, so any budget of ``queries`` is kept.
+    Returns:
+        The counts of each outcome, and the lists as Polars frames.
     """
-    options = AuditOptions.of(
-        {"sample": sample, "queries": queries, "top_n": top_n, "seed": seed, "plugin": plugin}
-    )
+    options = Options.of(locals())
     if out is not None:
         outputs = [Path(out, name) for name in (LISTS, COLD_START, REPLIES)]
-        check_outputs(outputs, [target, histories, members, *options.plugins])
+        tables.check_outputs(outputs, [target, histories, members, *options.plugins])
     recommender = as_target(target)
-    ledger = Ledger(Layout(user_column, item_column, time_column, encoding, fingerprint=False))
-    everyone = ledger.read("histories", spool_histories, histories)
+    reader = Reader(replace(options.layout, fingerprint=False))
+    everyone = reader.histories(histories)
     asked = np.arange(len(everyone.users))
     if members is not None:
-        is_member, labelled = read_labels(everyone.users, members, ledger)
-        drawn = sample_groups(is_member[labelled], options.sample, options.seed)
-        asked = asked[labelled][drawn]
-    for line in ledger.lines():
+        is_member, labelled = read_labels(reader, everyone, members)
+        asked = asked[labelled][sample_groups(is_member[labelled], options.sample, options.seed)]
+    for line in reader.record.lines():
         progress.say(line)
-
     users = Interactions.fetched(everyone, asked)
 
-    def run() -> Collected:
-        gathered = gather(recommender, users, n=options.asked_n, seed=options.seed)
-        collected = _counted(gathered, len(everyone.users))
+    def written() -> Collected:
+        found = gather(recommender, users, n=options.asked_n, seed=options.seed)
+        collected = _counted(found, len(everyone.users))
         if out is not None:
-            fields = Served.gathered(gathered, options.seed).fields
-            reused = reused_replies(recommender)
-            record = Collection.of(
-                options.seed, not recommender.takes_history, reused, fields is not None
-            )
-            _write(collected, fields, record, Path(out))
+            files = {LISTS: collected.recommendations, COLD_START: collected.cold_start}
+            files |= {} if found.fields is None else {REPLIES: found.fields}
+            record = Collection.of(recommender, options.seed, found.fields is not None)
+            metadata = record.metadata() | ({SAMPLED: "true"} if collected.not_asked else {})
+            tables.write_files({Path(out, name): part for name, part in files.items()}, metadata)
         return collected
 
-    return resumed(run, recommender, out, keep_after_outages=True)
+    return recommender.resuming(written, out, retry_lost=True)
 
 
-def _write(
-    collected: Collected, fields: pl.DataFrame | None, record: Collection, out: Path
-) -> None:
-    metadata = record.metadata() | ({SAMPLED: "true"} if collected.not_asked else {})
-    files = {out / LISTS: collected.recommendations, out / COLD_START: collected.cold_start}
-    write_files(files if fields is None else files | {out / REPLIES: fields}, metadata)
-
-
-def _counted(gathered: Gathered, users: int) -> Collected:
-    lists, failed = gathered.lists, int(gathered.failed.sum())
+def _counted(found: Recommendations, users: int) -> Collected:
+    lists, failed = found.lists, len(found.failed)
+    assert isinstance(lists, Interactions) and found.cold_start is not None
     answered = int(np.count_nonzero(lists.lists.lengths))
-    lost = lists.users.ids(np.flatnonzero(gathered.failed)).implode()
+    is_lost = pl.col("user_id").is_in(found.failed.ids().implode())
     return Collected(
         asked=len(lists.users),
         answered=answered,
         refused=len(lists.users) - answered - failed,
         failed=failed,
         not_asked=users - len(lists.users),
-        empty_accounts=len(gathered.cold_start.users),
-        recommendations=lists.list_frame().with_columns(
-            request_failed=pl.col("user_id").is_in(lost)
-        ),
-        cold_start=gathered.cold_start.list_frame(),
+        empty_accounts=len(found.cold_start.users),
+        recommendations=lists.list_frame().with_columns(request_failed=is_lost),
+        cold_start=found.cold_start.list_frame(),
     )

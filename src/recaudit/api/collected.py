@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
+from recaudit.auditing.results import caveat
+from recaudit.data import Recommendations, Target
+from recaudit.engine.access import Record, resumed
 from recaudit.errors import InputError
 from recaudit.tables.files import expanded
 
@@ -30,14 +32,15 @@ class Collection:
     """A mark that the file of the same run's replies has too, if there is one."""
 
     @classmethod
-    def of(cls, seed: int, by_id_alone: bool, reused_replies: int, has_fields: bool) -> Collection:
-        return cls(seed, by_id_alone, reused_replies, token_hex(8) if has_fields else None)
+    def of(cls, target: Target, seed: int, has_fields: bool) -> Collection:
+        mark = token_hex(8) if has_fields else None
+        return cls(seed, not target.takes_history, target.reused_replies, mark)
 
     def metadata(self) -> dict[str, str]:
         return {_COLLECTED: TypeAdapter(Collection).dump_json(self).decode()}
 
 
-def metadata_of(table: Any) -> dict[str, str]:
+def _metadata_of(table: Any) -> dict[str, str]:
     path = expanded(table) if isinstance(table, str | PathLike) else None
     if path is None or not path.is_file():
         return {}
@@ -47,8 +50,8 @@ def metadata_of(table: Any) -> dict[str, str]:
         return {}
 
 
-def collection_of(table: Any) -> Collection | None:
-    if (text := metadata_of(table).get(_COLLECTED)) is None:
+def _collection_of(table: Any) -> Collection | None:
+    if (text := _metadata_of(table).get(_COLLECTED)) is None:
         return None
     try:
         return TypeAdapter(Collection).validate_json(text)
@@ -58,6 +61,30 @@ def collection_of(table: Any) -> Collection | None:
         ) from None
 
 
-def replies_beside(table: Any, collection: Collection) -> pl.DataFrame | None:
-    path = Path(expanded(table)).with_name(REPLIES)
-    return pl.read_parquet(path, glob=False) if collection_of(path) == collection else None
+def with_collection(export: Recommendations, table: Any) -> tuple[Recommendations, Record]:
+    """With all that ``collect`` knew of the lists, if it wrote the table."""
+    export = replace(export, sampled=SAMPLED in _metadata_of(table))
+    if (collection := _collection_of(table)) is None:
+        return export, Record()
+    record, fields, path = (
+        resumed(collection.reused_replies),
+        None,
+        expanded(table).with_name(REPLIES),
+    )
+    if collection.replies and _collection_of(path) == collection:
+        fields = pl.read_parquet(path, glob=False)
+    elif collection.replies:
+        record += Record(findings=(_REPLIES_MISSING,))
+    export = replace(
+        export, seed=collection.seed, by_id_alone=collection.by_id_alone, fields=fields
+    )
+    return export, record
+
+
+_REPLIES_MISSING = caveat(
+    "replies-missing",
+    "The lists were collected from a server, but its statuses, headers and other fields were not "
+    "found beside them.",
+    f"Keep the {REPLIES} of the same run in their folder, or collect again.",
+    "access",
+)

@@ -8,16 +8,20 @@ import numpy as np
 import polars as pl
 
 from recaudit import progress, tables
-from recaudit.api.background import read_background
-from recaudit.api.case import Case, build_case
-from recaudit.api.ledger import Ledger
-from recaudit.api.options import Options, PathName
-from recaudit.api.reading import read_histories, start_reading_vectors
-from recaudit.api.served import Served, require_one_source
+from recaudit.api.reading import Reader, require_one_source
 from recaudit.attacks.shadow_free import ShadowFree
-from recaudit.data import Evidence, Floats, Interactions
+from recaudit.data import Evidence, Floats, Interactions, Knowledge, Recommendations
+from recaudit.engine.access import Record
+from recaudit.engine.batches import Batches
+from recaudit.engine.knowledge import learn
+from recaudit.engine.options import (
+    Options,
+    PathName,
+    Plugins,
+)
 from recaudit.errors import InputError, NotApplicableError
 from recaudit.spark import SparkLists
+from recaudit.targets import TargetLike, as_target
 
 
 def infer(
@@ -25,78 +29,90 @@ def infer(
     histories: tables.Table,
     recommendations: tables.Table | None = None,
     cold_start: Any = None,
-    target: Any = None,
+    target: TargetLike | None = None,
     auxiliary: tables.Table | None = None,
     item_vectors: tables.Table | None = None,
     out: PathName | None = None,
-    **options: Any,
+    seed: int = Options.seed,
+    top_n: int | None = None,
+    dimensions: int = Options.dimensions,
+    plugin: Plugins = (),
+    user_column: str | None = None,
+    item_column: str | None = None,
+    time_column: str | None = None,
+    encoding: str | None = None,
 ) -> Any:
-    """Guess who the recommender was trained on, by the paper's rule.
+    """Guess who the recommender was trained on, by the shadow-free attack and without labels.
 
-    Returns ``user_id, alpha1, alpha2, score, is_member, reason``, one row a user, and writes them
-    to ``out`` if given. The frame is a Polars one, or a Spark one if the histories are.
-    ``options`` are the fields of ``recaudit.api.options.Options``.
+    Args:
+        histories: What each user interacted with.
+        recommendations: The list that each user got.
+        cold_start: What empty accounts get, as a table or a list of items.
+        target: A function, an adapter, or the path of a target file.
+        auxiliary: Other users' interactions, which the attacker learns from.
+        item_vectors: Item vectors of your own, in place of fitted ones.
+        out: A CSV or Parquet file for the result.
+        seed: One seed gives one result.
+        top_n: The length to cut lists to. Without it, a target is asked for 100.
+        dimensions: The size of fitted item vectors.
+        plugin: Python files that register attacks, models or defences.
+        user_column: The column of user ids, if its name is unusual.
+        item_column: The column of item ids.
+        time_column: The column of times.
+        encoding: The encoding of text files that are not UTF-8.
+
+    Returns:
+        A row for each user, in a Polars frame, or in a Spark one if the histories are.
     """
-    settings = Options.of(options)
+    options = Options.of(locals())
     require_one_source(recommendations, target)
     tables.check_table_path(out)
     inputs = histories, recommendations, cold_start, target, auxiliary, item_vectors
-    tables.check_outputs([out], [*inputs, *settings.plugins])
+    tables.check_outputs([out], [*inputs, *options.plugins])
     # There is no report to hold fingerprints, and only a target cares for a history's order.
-    ledger = Ledger(replace(settings.layout, fingerprint=False, time_order=recommendations is None))
-    vectors = start_reading_vectors(item_vectors, ledger)
-    users = read_histories("histories", histories, ledger)
-    if recommendations is None:
-        from recaudit.targets import as_target, gather
-
-        everyone = Interactions.fetched(users, np.arange(len(users.users)))
-        answers = gather(as_target(target), everyone, n=settings.asked_n, seed=settings.seed)
-        served = Served.gathered(answers, settings.seed)
-    else:
-        served = Served.read(recommendations, users, ledger)
-    served = served.with_cold_start(cold_start, users, ledger)
-    background = read_background(
+    asked = recommendations is None
+    reader = Reader(replace(options.layout, fingerprint=False, time_order=asked), item_vectors)
+    users = reader.histories(histories)
+    access = reader.access(
         users,
-        users.users,
-        served.all_lists,
+        recommendations=recommendations,
+        target=as_target(target) if asked and target is not None else None,
+        cold_start=cold_start,
         auxiliary=auxiliary,
-        item_vectors=vectors,
-        options=settings,
-        ledger=ledger,
-        only_vectors=True,
     )
-    # The attack learns nothing from a sample, but an estimate of the cold-start list does.
-    estimated = served.cold_start is None
-    case = build_case(
-        users, users.users, served, background, settings, ledger, with_sample=estimated
+    everyone = Interactions.fetched(users, np.arange(len(users.users))) if asked else None
+    found = access.recommendations(everyone, options)
+    knowledge, batches, record = learn(
+        users, users.users, found, access, options, centroids_only=True
     )
-    frame = _score(case, served, ledger)
+    frame = _score(knowledge, batches, found, access.record.name("cold-start"))
     if out is not None:
         tables.write_files({Path(out): frame})
-    for line in ledger.lines():
+    reasons = frame["reason"].drop_nulls().value_counts().sort("reason").rows()
+    unscored = Record({f"users not scored ({why})": number for why, number in reasons})
+    for line in (access.record + record + unscored).lines():
         progress.say(line)
     return users.as_frame(frame) if isinstance(users, SparkLists) else frame
 
 
-def _score(case: Case, served: Served, ledger: Ledger) -> pl.DataFrame:
+def _score(
+    knowledge: Knowledge, batches: Batches, found: Recommendations, cold_start: str
+) -> pl.DataFrame:
     try:
-        attack = ShadowFree(case.knowledge)
+        attack = ShadowFree(knowledge)
     except NotApplicableError as cause:
         raise InputError(
-            f"{ledger.name('cold-start')}: {cause} Give vectors or auxiliary data that cover the "
+            f"{cold_start}: {cause} Give vectors or auxiliary data that cover the "
             "cold-start list, or use `audit`, whose other attacks need none."
         ) from None
 
     def measure(batch: Evidence) -> Floats:
         return np.column_stack([*attack.distances(batch), batch.lists.lengths])
 
-    users, (first, second, lengths) = (
-        case.population.users,
-        case.population.map(measure, "Scoring").T,
-    )
+    users, (first, second, lengths) = batches.histories.users, batches.map(measure, "Scoring").T
     alpha1, alpha2 = pl.col("alpha1"), pl.col("alpha2")
     reason = (
-        pl.when(pl.Series(served.failed.codes(users.labels) >= 0))
+        pl.when(pl.Series(found.failed.codes(users.labels) >= 0))
         .then(pl.lit("the request failed"))
         .when(pl.Series(lengths == 0))
         .then(pl.lit("no recommendations"))
@@ -105,7 +121,7 @@ def _score(case: Case, served: Served, ledger: Ledger) -> pl.DataFrame:
         .when(alpha2.is_nan())
         .then(pl.lit("no history item has a vector"))
     )
-    everyone = users.union(served.lists.users)
+    everyone = users.union(found.lists.users)
     scored = (
         pl.DataFrame({"alpha1": first, "alpha2": second})
         .with_columns(score=alpha1 - alpha2)
@@ -115,6 +131,4 @@ def _score(case: Case, served: Served, ledger: Ledger) -> pl.DataFrame:
     no_history = pl.DataFrame({"reason": ["no history"]})
     rows_of_everyone = users.codes(everyone.labels)
     frame = pl.concat([scored, no_history], how="diagonal")[rows_of_everyone]
-    for why, number in frame["reason"].drop_nulls().value_counts().sort("reason").rows():
-        ledger.count(f"users not scored ({why})", number)
     return frame.insert_column(0, everyone.ids().rename("user_id"))

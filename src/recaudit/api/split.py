@@ -4,16 +4,21 @@ import hashlib
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from recaudit import progress, tables
-from recaudit.api.ledger import Ledger
-from recaudit.api.options import Options, PathName, require_whole
 from recaudit.data import Codes, Vocabulary
+from recaudit.engine.access import Record
+from recaudit.engine.options import (
+    Options,
+    PathName,
+    Plugins,
+    require_whole,
+)
 from recaudit.errors import InputError
+from recaudit.tables.files import expanded
 
 _PARTS = "train", "histories", "members", "auxiliary"
 _MOST_HELD_OUT = 5
@@ -47,23 +52,51 @@ class Split:
 
 
 def split(
-    data: tables.Table, *, out: PathName | None = None, holdout: int = 5_000, **options: Any
+    data: tables.Table,
+    *,
+    out: PathName | None = None,
+    holdout: int = 5_000,
+    seed: int = Options.seed,
+    top_n: int | None = None,
+    dimensions: int = Options.dimensions,
+    plugin: Plugins = (),
+    user_column: str | None = None,
+    item_column: str | None = None,
+    time_column: str | None = None,
+    encoding: str | None = None,
 ) -> Split:
-    """Hold out random non-members (at most a fifth of the users) and as many auxiliary users."""
-    settings = Options.of(options)
+    """Hold out random non-members, and as many auxiliary users, before training.
+
+    Args:
+        data: The interactions of all your users.
+        out: The folder for the four Parquet files.
+        holdout: The non-members to hold out, but at most a fifth of the users.
+        seed: One seed gives one result.
+        top_n: It has no effect here.
+        dimensions: It has no effect here.
+        plugin: Python files that register attacks, models or defences.
+        user_column: The column of user ids, if its name is unusual.
+        item_column: The column of item ids.
+        time_column: The column of times.
+        encoding: The encoding of text files that are not UTF-8.
+
+    Returns:
+        The frames ``train``, ``histories``, ``members`` and ``auxiliary``.
+    """
+    options = Options.of(locals())
     require_whole("holdout", holdout)
-    files = [] if out is None else [Path(out, f"{name}.parquet").expanduser() for name in _PARTS]
+    files = [] if out is None else [expanded(Path(out, f"{name}.parquet")) for name in _PARTS]
     tables.check_outputs(files, [data])
     tables.check_same_set(files)
     replaces = any(file.exists() for file in files)
-    with tables.open_rows(data, replace(settings.layout, fingerprint=False)) as rows:
-        queries = _draw(rows, holdout, settings.seed)
+    with tables.open_rows(data, replace(options.layout, fingerprint=False)) as rows:
+        queries = _draw(rows, holdout, options.seed)
         if out is None:
             parts = Split(*(frame.lazy() for frame in pl.collect_all(queries)))
         else:
             tables.write_files(dict(zip(files, queries, strict=True)))
             parts = Split(*map(_held_open, files))
-    for line in Ledger(settings.layout, {"interactions": rows.source}).lines():
+    for line in Record(sources={"interactions": rows.source}).lines():
         progress.say(line)
     if replaces:
         progress.say(f"Replaced the split in {out}. Train again before auditing with it.")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from recaudit.attacks import Attack
 from recaudit.data import Evidence, Floats, ItemLists, Knowledge
 from recaudit.errors import NotApplicableError
 from recaudit.vectors import centroids
@@ -9,7 +10,7 @@ from recaudit.vectors import centroids
 _ENOUGH_ACCOUNTS = 50
 
 
-class Affinity:
+class Affinity(Attack):
     """Is the list closer to the history, or further from it, than unrelated lists are?"""
 
     def __init__(self, knowledge: Knowledge) -> None:

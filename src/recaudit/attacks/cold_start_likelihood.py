@@ -1,7 +1,10 @@
 """How unlike the cold-start lists a list is, and a guess at those where none are given."""
 
+from typing import ClassVar
+
 import numpy as np
 
+from recaudit.attacks import ONE_PATH, Attack, Cause
 from recaudit.data import Evidence, Floats, ItemLists, Knowledge
 from recaudit.errors import NotApplicableError
 
@@ -11,8 +14,14 @@ _OVERLAPS = (0.9, 0.7, 0.4, 0.2, 0.05)
 _SMALLEST_SHARES = (0.003, 0.02, 0.02, 0.02, 0.02)
 
 
-class ColdStartLikelihood:
+class ColdStartLikelihood(Attack):
     """Does the list hold items that empty accounts get less often than other users do?"""
+
+    cause: ClassVar[Cause] = Cause(
+        "popular-fallback",
+        "Users whom the model does not know get a default list.",
+        f"{ONE_PATH} Shuffling the default list or mixing in random items is not enough.",
+    )
 
     def __init__(self, knowledge: Knowledge) -> None:
         accounts, observed = knowledge.cold_start, knowledge.sample.lists

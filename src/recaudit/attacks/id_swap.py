@@ -1,24 +1,29 @@
 """Whether a user's id changes the answer to one and the same history."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from recaudit.attacks.probing import prober_for
-from recaudit.data import Evidence, Floats, ItemLists, Knowledge
+from recaudit.attacks import ONE_PATH, Attack, Cause, Share
+from recaudit.data import Evidence, Floats, ItemLists
 
 _WEIGHT_OF_OWN_ITEMS = 1e-3
 
 
-class IdSwap:
+class IdSwap(Attack):
     """Submits one history under the user's id and under another, and compares lists and scores.
 
     It submits half of the history, so that a recommender which looks up the stored whole shows.
     Its requests are made before all others, so that no cache has an answer for the user yet.
     """
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        prober_for("id-swap", knowledge)
+    needs = "queries", "swaps"
+    share = Share(fixed=2)
+    cause: ClassVar[Cause] = Cause(
+        "id-bound-personalisation",
+        "One history gets other items or scores under a member's id than under another.",
+        f"{ONE_PATH} Do not look up a stored user vector.",
+    )
 
     def score(self, evidence: Evidence) -> Floats:
         """0 for the same list, in the same order and with the same scores."""

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
+from recaudit.attacks import MEMORISED, Attack, Share
 from recaudit.attacks.co_counts import CoCounts
 from recaudit.attacks.pair_model import PairCounts, PairModel, Shadow, likeliest_support
-from recaudit.attacks.probing import in_steps, prober_for, without_fallback
 from recaudit.data import Codes, Evidence, Floats, ItemLists, Knowledge
+from recaudit.defences import Design
+from recaudit.defences.item_pairs import WeightedICF
 from recaudit.errors import NotApplicableError
 from recaudit.recommenders.icf import ItemCF
 
@@ -20,6 +23,7 @@ _MOST_PARTNERS = 100
 _PROMINENCE = np.array([0, 2.2, 1.7, 1.3, 1.0, 0.7], np.float32)
 """How high up a reply each outcome is."""
 _SHRINKAGE = 50
+_SHORTEST_FALLBACK = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +42,20 @@ class _Tally:
     """How much the log ratio rises if the recommender favours this item."""
 
 
-class ItemProbe:
+class ItemProbe(Attack):
     """Submits each of a user's rarest items alone, and sees which of their others come back.
 
     The score sums a log likelihood ratio over the pairs. A recommender also favours some items
     for everybody, by the luck of who trained it; that is measured on the sample and taken out.
     """
 
+    needs: ClassVar[Collection[str]] = ("queries",)
+    share = Share(weight=3)
+    cause = MEMORISED
+
     def __init__(self, knowledge: Knowledge, shadow: Shadow = ItemCF) -> None:
-        self._prober, self._queries = prober_for("item-probe", knowledge)
+        assert knowledge.prober is not None
+        self._prober, self._queries = knowledge.prober, knowledge.prober.budget
         background, sample = knowledge.background, knowledge.sample
         rows = np.flatnonzero(background.lengths > 1)
         if len(rows) < _FEWEST_BACKGROUND_USERS:
@@ -84,7 +93,7 @@ class ItemProbe:
         )
         # In random order, so that a target which drifts meets both groups alike.
         sample = sample.take(rng.permutation(len(sample)))
-        tallies = [self._tally(step) for step in in_steps(sample)]
+        tallies = [self._tally(step) for step in sample.in_steps()]
         self._favour = _favour(tallies, background.n_items)
         # Their budget is spent, so their scores are kept.
         order = np.argsort(sample.users)
@@ -95,7 +104,7 @@ class ItemProbe:
         others = evidence.take(np.flatnonzero(~known))
         scores = np.empty(len(evidence))
         scores[known] = self._sampled_scores[np.searchsorted(self._sampled, evidence.users[known])]
-        scores[~known] = self._scores(map(self._tally, in_steps(others)))
+        scores[~known] = self._scores(map(self._tally, others.in_steps()))
         return scores
 
     def _ask(self, users: Codes, probes: ItemLists) -> ItemLists:
@@ -155,6 +164,42 @@ class ItemProbe:
             explained = tally.sensitivity * self._favour[tally.keys]
             scores.append(tally.log_ratios - _totals(tally.users, explained, len(tally.log_ratios)))
         return np.concatenate(scores)
+
+
+class InformedItemProbe(ItemProbe):
+    """Submits a user's rarest items alone, judged by shadow models with the target's defence."""
+
+    needs = "queries", "auxiliary", "recipe"
+    share = Share(weight=3, on_top=True)
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        model = knowledge.recipe.build() if isinstance(knowledge.recipe, Design) else None
+        if not isinstance(model, WeightedICF):
+            raise NotApplicableError("It copies the defences bounded and mainstream, and no other.")
+
+        def shadow(neighbours: int, support: int) -> WeightedICF:
+            # The support is still read from the replies: shadows have fewer users to meet it.
+            return replace(model, neighbours=min(neighbours, model.neighbours), min_support=support)
+
+        super().__init__(knowledge, shadow)
+
+
+def without_fallback(replies: ItemLists, cold_start: ItemLists) -> ItemLists:
+    """Cut off any ending that runs down the cold-start list, which is filler and no evidence."""
+    if not len(cold_start) or not len(replies.items):
+        return replies
+    place = np.full(replies.n_items, -1)
+    place[cold_start[0]] = np.arange(len(cold_start[0]))
+    places, owners, positions = place[replies.items], replies.owners, replies.positions
+    # With the probe taken out of the cold-start list, one unknown item follows it.
+    beyond = (places < 0) & (positions == replies.lengths[owners] - 1)
+    places[beyond] = replies.n_items
+    breaks = places < 0
+    breaks[:-1] |= (places[1:] < places[:-1]) & (positions[1:] > 0)
+    genuine = np.zeros(len(replies), np.int64)
+    np.maximum.at(genuine, owners[breaks], positions[breaks] + 1)
+    is_filled = replies.lengths - genuine >= _SHORTEST_FALLBACK
+    return replies.keep(~is_filled[owners] | (positions < genuine[owners]))
 
 
 def _favour(tallies: list[_Tally], n_items: int) -> Floats:

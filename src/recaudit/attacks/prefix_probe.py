@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recaudit.attacks.probing import in_steps, prober_for
+from recaudit.attacks import MEMORISED, Attack
 from recaudit.data import Codes, Evidence, Floats, ItemLists, Knowledge
 from recaudit.recommenders.icf import ItemCF
 from recaudit.recommenders.ranking import recommend
@@ -11,15 +11,19 @@ _LONGEST_PART = 100
 _WEIGHT_OF_LATER_ITEMS = 0.25
 
 
-class PrefixProbe:
+class PrefixProbe(Attack):
     """Submits beginnings of a user's history, and sees whether what followed comes back.
 
     A returned item counts by how surprising it is to a reference model of other users. The next
     item counts most, since a sequential model memorises it; the later ones tell on other models.
     """
 
+    needs = ("queries",)
+    cause = MEMORISED
+
     def __init__(self, knowledge: Knowledge) -> None:
-        self._prober, self._queries = prober_for("prefix-probe", knowledge)
+        assert knowledge.prober is not None
+        self._prober, self._queries = knowledge.prober, knowledge.prober.budget
         background = knowledge.background
         self._keys = np.random.default_rng(knowledge.seed).integers(2, size=background.n_items)
         parts = [background]
@@ -31,7 +35,7 @@ class PrefixProbe:
 
     def score(self, evidence: Evidence) -> Floats:
         """NaN for a history of one item, which has no beginning."""
-        return np.concatenate([np.empty(0), *map(self._score, in_steps(evidence))])
+        return np.concatenate([np.empty(0), *map(self._score, evidence.in_steps())])
 
     def _folds(self, histories: ItemLists, folds: int) -> Codes:
         return histories.sums(self._keys[histories.items]).astype(np.int64) % folds

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from recaudit.attacks import Attack
 from recaudit.data import Evidence, Floats, Knowledge
 
 
-class RankPattern:
+class RankPattern(Attack):
     """How often does the list go against the order of the cold-start list?"""
 
     def __init__(self, knowledge: Knowledge) -> None:

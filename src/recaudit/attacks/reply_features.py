@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from recaudit.attacks.id_swap import Gap
-from recaudit.data import Codes, Evidence, Flags, Floats, ItemLists, Knowledge, Swap, Vocabulary
+from recaudit.data import Codes, Evidence, Flags, Floats, ItemLists, Knowledge, Swap
 from recaudit.vectors import centroids
 
 if TYPE_CHECKING:
@@ -41,13 +41,13 @@ class ReplyFeatures:
     """For each part, which users have which of its tokens."""
 
     @classmethod
-    def of(cls, evidence: Evidence, knowledge: Knowledge, items: Vocabulary) -> ReplyFeatures:
-        numbers = [*_of_lists(evidence, knowledge, items), *_of_swap(evidence)]
+    def of(cls, evidence: Evidence, knowledge: Knowledge) -> ReplyFeatures:
+        numbers = [*_of_lists(evidence, knowledge), *_of_swap(evidence)]
         tokens = [(ITEMS, matrix) for matrix in _item_tokens(evidence.lists)]
         tokens += _shape_tokens(evidence.lists)
         if evidence.swap is not None and len(evidence.swap.bare.items):
             bare = replace(evidence, lists=evidence.swap.bare.head(_BARE_RANKS))
-            numbers += [(WITHOUT_HISTORY, block) for _, block in _of_lists(bare, knowledge, items)]
+            numbers += [(WITHOUT_HISTORY, block) for _, block in _of_lists(bare, knowledge)]
             tokens.append((WITHOUT_HISTORY, next(_item_tokens(bare.lists))))
         for fields in evidence.fields, evidence.swap.own_fields if evidence.swap else None:
             for field in [] if fields is None else fields:
@@ -79,9 +79,7 @@ class ReplyFeatures:
         return np.repeat(np.arange(len(self.tokens)), [m.shape[1] for _, m in self.tokens])
 
 
-def _of_lists(
-    evidence: Evidence, knowledge: Knowledge, items: Vocabulary
-) -> Iterator[tuple[str, Floats]]:
+def _of_lists(evidence: Evidence, knowledge: Knowledge) -> Iterator[tuple[str, Floats]]:
     lists = evidence.lists
     ranks = _Ranks(lists)
     yield LENGTH, lists.lengths.astype(np.float32)
@@ -90,7 +88,7 @@ def _of_lists(
     fit = _fit_to_history(evidence, knowledge)
     for values in popularity, fame, fit, evidence.histories.find(lists) >= 0:
         yield ITEMS, ranks.profile(values)
-    as_numbers = items.labels.cast(pl.Float64, strict=False).fill_null(0).to_numpy()
+    as_numbers = knowledge.items.labels.cast(pl.Float64, strict=False).fill_null(0).to_numpy()
     for keys in lists.items, as_numbers[lists.items], popularity, fit:
         yield ORDER, ranks.order(keys)
     if (scores := lists.scores) is not None:

@@ -2,18 +2,18 @@
 
 import numpy as np
 
+from recaudit.attacks import Attack
 from recaudit.data import Evidence, Floats, ItemLists, Knowledge
-from recaudit.errors import NotApplicableError
 
 _ABSENT = -1.0
 
 
-class ScorePattern:
+class ScorePattern(Attack):
     """Are the scores shown with the list unlike those that an empty account is shown?"""
 
+    needs = ("scores",)
+
     def __init__(self, knowledge: Knowledge) -> None:
-        if knowledge.sample.lists.scores is None:
-            raise NotApplicableError("The lists come without scores.")
         reference = _shapes(knowledge.cold_start)
         reference = reference[~np.isnan(reference[:, 0])]
         self._cold_start = np.median(reference, axis=0) if len(reference) else None

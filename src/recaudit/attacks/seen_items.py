@@ -1,13 +1,11 @@
 """Whether a list repeats what the user already has."""
 
-from recaudit.data import Evidence, Floats, Knowledge
+from recaudit.attacks import Attack
+from recaudit.data import Evidence, Floats
 
 
-class SeenItems:
+class SeenItems(Attack):
     """Were the user's own items kept in the list, or removed from it?"""
-
-    def __init__(self, knowledge: Knowledge) -> None:
-        pass
 
     def score(self, evidence: Evidence) -> Floats:
         """Minus the share of the history that is listed: known users' items are usually removed."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from recaudit.data import Evidence, Flags, Floats, ItemLists, ItemVectors, Knowledge, ShadowExamples
 from recaudit.errors import NotApplicableError
-from recaudit.recommenders.building import build
+from recaudit.recommenders.building import build, is_sequential
 from recaudit.recommenders.ranking import recommend
 from recaudit.vectors import centroids
 
@@ -23,8 +23,6 @@ def differences(histories: ItemLists, lists: ItemLists, vectors: ItemVectors) ->
 
 def train_shadow(knowledge: Knowledge) -> ShadowExamples:
     """Train on half of the auxiliary users, and give the other half the popular items."""
-    if not knowledge.has_auxiliary:
-        raise NotApplicableError("needs other users to train a shadow model on: give --auxiliary")
     rng = np.random.default_rng(knowledge.seed)
     users = rng.permutation(np.flatnonzero(knowledge.background.lengths))[:_MOST_SHADOW_USERS]
     is_member = np.arange(len(users)) < len(users) // 2
@@ -33,7 +31,7 @@ def train_shadow(knowledge: Knowledge) -> ShadowExamples:
     rows = np.flatnonzero(is_member)
     members = histories.take(rows)
     model = build(knowledge.shadow_model, device=knowledge.device)
-    if getattr(model, "sequential", False) and not knowledge.ordered:
+    if is_sequential(knowledge.shadow_model) and not knowledge.ordered:
         raise NotApplicableError(
             f"the shadow model {knowledge.shadow_model} needs histories with a time or a position"
         )

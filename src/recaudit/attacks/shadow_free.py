@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from recaudit.attacks import Attack
 from recaudit.data import Evidence, Floats, Knowledge
 from recaudit.errors import NotApplicableError
 from recaudit.vectors import centroids
 
 
-class ShadowFree:
+class ShadowFree(Attack):
     """Is the list nearer to the user's history than to what an empty account gets?"""
 
     threshold = 0.0

@@ -1,21 +1,27 @@
 """Newcomers who are served from their attributes or friends, which the paper leaves open."""
 
+from typing import ClassVar
+
 import numpy as np
 import polars as pl
 
-from recaudit.data import Evidence, Floats, ItemLists, Knowledge
-from recaudit.errors import NotApplicableError
+from recaudit.attacks import ONE_PATH, Attack, Cause
+from recaudit.data import Evidence, Floats, ItemLists
 
 _ROUNDS = 3
 _HASHES_A_ROUND = 3
 
 
-class SideInformation:
+class SideInformation(Attack):
     """Does the list differ from that of an empty account with the same attributes or friends?"""
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        if knowledge.sample.twins is None:
-            raise NotApplicableError("It needs --attributes or --friends.")
+    needs = ("twins",)
+    cause: ClassVar[Cause] = Cause(
+        "side-information-fallback",
+        "Users whom the model does not know are served from their attributes or friends, as an "
+        "empty account like theirs is.",
+        ONE_PATH,
+    )
 
     def score(self, evidence: Evidence) -> Floats:
         """One minus the share of the twin's unseen items that are listed near the same rank."""

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from recaudit.attacks import Attack
 from recaudit.attacks.shadow_examples import Features
 from recaudit.data import Codes, Evidence, Flags, Floats, Knowledge
 from recaudit.native import kernel
@@ -15,9 +16,11 @@ _EPOCHS = 20
 _TINY = 1e-100
 
 
-class STMIA:
+class STMIA(Attack):
     """A classifier, trained on a shadow recommender's users, reads history minus list."""
 
+    needs = ("shadow",)
+    by_default = False
     threshold = 0.0
     departures = (
         "Examples are shuffled each epoch, softmax is applied once, and a list's items weigh "

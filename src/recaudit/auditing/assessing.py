@@ -9,17 +9,24 @@ from recaudit.attacks.reply_features import ReplyFeatures
 from recaudit.attacks.suite import Suite
 from recaudit.auditing import exposure
 from recaudit.auditing.causes import find_causes, nobody_personalised
+from recaudit.auditing.challenge import Challenge, Group
 from recaudit.auditing.control import HistoryFeatures, scales_of
 from recaudit.auditing.erasure import marked, still_served
-from recaudit.auditing.judging import Criteria, Judgement, judge, verdict, with_telling_ids
+from recaudit.auditing.judging import (
+    ERASED_USERS_REMAIN,
+    Criteria,
+    Judgement,
+    judge,
+    verdict,
+    with_telling_ids,
+)
 from recaudit.auditing.label_checks import misfits, swapped
 from recaudit.auditing.learned_attacks import LEARNED
 from recaudit.auditing.numbers import at_least_percent
-from recaudit.auditing.observations import Observations, Sample, Truth
-from recaudit.auditing.results import Assessment, AttackResult, Deletion, Finding
+from recaudit.auditing.observations import Observations, Sample
+from recaudit.auditing.results import Assessment, AttackResult, Deletion, Finding, caveat
 from recaudit.auditing.scores import LabelledScores, measure
 from recaudit.auditing.steadiness import unseen
-from recaudit.data import Codes, Flags
 from recaudit.stats.sampling import sample_groups
 
 _MOST_EXAMINED_A_GROUP = 20_000
@@ -27,31 +34,28 @@ _MOST_EXAMINED_A_GROUP = 20_000
 
 
 def assess(
-    observed: Observations, truth: Truth, criteria: Criteria, noted: Sequence[Finding] = ()
+    observed: Observations, challenge: Challenge, criteria: Criteria, noted: Sequence[Finding] = ()
 ) -> Assessment:
     """``noted`` holds what was found while the inputs were read and the target was asked."""
-    grouped = np.flatnonzero(~truth.erased)
-    labelled, sample, judgement = _judge(observed, truth, truth.is_member, grouped, criteria)
+    labelled, sample, judgement = _judge(observed, challenge, Group.MEMBERS, criteria)
     findings = list(find_causes(observed, judgement, criteria))
     if judgement.worst.tpr.low <= criteria.max_tpr:
         # A leak that was found stands whatever else is amiss. Its absence has to be earned.
         if judgement.worst.tpr.high <= criteria.max_tpr and any(not f.unmet for f in findings):
             findings.append(_CAUSE_UNMEASURED)
-        if observed.cold_start_estimated and set(observed.scores) == {"shadow-free"}:
-            findings.append(_ESTIMATE_ALONE)
         findings += [finding for finding in noted if finding.unmet == "access"]
         findings += nobody_personalised(observed.knowledge)
-        findings += misfits(observed, sample, truth, criteria.seed)
+        findings += misfits(observed, sample, challenge, criteria.seed)
         findings += exposure.exposed_subgroups(judgement, observed.run.places, criteria)
     deletion = None
-    if truth.erased.any():
-        deletion, remaining = _check_deletion(observed, truth, criteria)
+    if challenge.flags(Group.ERASED_USERS).any():
+        deletion, remaining = _check_deletion(observed, challenge, criteria)
         findings += remaining
-    findings += [*unseen(observed, sample), *swapped(judgement), *judgement.findings]
+    findings += [*unseen(observed, sample), *swapped(observed, judgement), *judgement.findings]
     findings += [finding for finding in noted if finding.unmet != "access"]
     assessment = Assessment(
-        verdict=verdict(judgement.worst, criteria, findings, deletion),
-        scope="queries" if observed.probed else "lists",
+        verdict=verdict(judgement.worst, criteria, findings),
+        scope=observed.scope,
         max_tpr=criteria.max_tpr,
         users=labelled.groups,
         worst=judgement.worst,
@@ -71,34 +75,35 @@ def assess(
 
 
 def _judge(
-    observed: Observations, truth: Truth, sought: Flags, users: Codes, criteria: Criteria
+    observed: Observations, challenge: Challenge, group: Group, criteria: Criteria
 ) -> tuple[LabelledScores, Sample, Judgement]:
-    """Whether the ``sought`` users can be told from the other ``users``."""
-    labelled = LabelledScores(observed.scores, sought, truth.failed).take(users)
+    """Whether the users of one group can be told from the non-members."""
+    sought, times = challenge.flags(group), challenge.histories.times
+    users = np.flatnonzero(sought | challenge.flags(Group.NON_MEMBERS))
+    labelled = LabelledScores(observed.scores, sought, observed.failed).take(users)
     examined = sample_groups(labelled.is_member, _MOST_EXAMINED_A_GROUP, criteria.seed)
     rows, knowledge = users[examined], observed.knowledge
     evidence = observed.evidence(rows)
-    attributes = None if truth.attributes is None else truth.attributes[rows]
+    attributes = None if observed.attributes is None else observed.attributes[rows]
     sample = Sample(
         labelled.take(examined),
         evidence,
         observed.activity[rows],
         HistoryFeatures.of(evidence.histories, knowledge, observed.own_vectors, attributes),
-        ReplyFeatures.of(evidence, knowledge, observed.items),
+        ReplyFeatures.of(evidence, knowledge),
         attributes,
-        scales_of(None if truth.times is None else truth.times[rows], attributes),
+        scales_of(None if times is None else times[challenge.rows[rows]], attributes),
     )
-    if truth.id_ranks is not None:
-        sample = with_telling_ids(sample, truth.id_ranks[rows], criteria)
+    if evidence.fields is not None:
+        sample = with_telling_ids(sample, challenge.users.ids().rank().to_numpy()[rows], criteria)
     return labelled, sample, judge(labelled, observed.activity[users], examined, sample, criteria)
 
 
 def _check_deletion(
-    observed: Observations, truth: Truth, criteria: Criteria
+    observed: Observations, challenge: Challenge, criteria: Criteria
 ) -> tuple[Deletion, list[Finding]]:
     """The same judgement, with the erased users in the members' place."""
-    others = np.flatnonzero(~truth.is_member)
-    _, sample, judgement = _judge(observed, truth, truth.erased, others, criteria)
+    labelled, sample, judgement = _judge(observed, challenge, Group.ERASED_USERS, criteria)
     worst, seen = judgement.worst, still_served(observed, sample, criteria.seed)
     if worst.tpr.low > criteria.max_tpr:
         reach = at_least_percent(worst.tpr.low, criteria.max_tpr)
@@ -106,14 +111,14 @@ def _check_deletion(
             f"{worst.attack} tells at least {reach} of them from people who were never trained on"
         )
     remaining = Finding(
-        code="erased-users-remain",
+        code=ERASED_USERS_REMAIN,
         message=f"Erased users still stand out: {seen}.",
         fix="Retrain without them, clear their stored lists and vectors, and answer their ids as "
         "any stranger's is answered.",
     )
     findings = [remaining] if seen else list(marked(judgement.sample))
-    outcome = "fail" if seen else verdict(worst, criteria, [*judgement.findings, *findings])
-    deletion = Deletion(erased=int(truth.erased.sum()), worst=worst, verdict=outcome)
+    outcome = verdict(worst, criteria, [*judgement.findings, *findings])
+    deletion = Deletion(erased=labelled.groups.members, worst=worst, verdict=outcome)
     return deletion, findings
 
 
@@ -136,16 +141,7 @@ def _measure_all(
     return results
 
 
-_ESTIMATE_ALONE = Finding(
-    kind="caveat",
-    code="estimate-alone",
-    unmet="access",
-    message="The shadow-free attack with an estimated cold-start list cannot clear a system.",
-    fix="Give --cold-start, and run the other attacks too.",
-)
-
-_CAUSE_UNMEASURED = Finding(
-    kind="caveat",
+_CAUSE_UNMEASURED = caveat(
     code="cause-unmeasured",
     unmet="access",
     message="The groups are plainly served differently, so the system cannot be cleared, although "

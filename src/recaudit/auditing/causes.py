@@ -5,24 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recaudit.attacks import MEMORISED, ONE_PATH, Cause
+from recaudit.attacks.cold_start_likelihood import ColdStartLikelihood
+from recaudit.attacks.id_swap import IdSwap
 from recaudit.attacks.reply_features import OF_THE_LIST, UNDER_ANOTHER_ID, WITHOUT_HISTORY
+from recaudit.attacks.response import Response
+from recaudit.attacks.side_information import SideInformation
 from recaudit.auditing.judging import Criteria, Judgement
 from recaudit.auditing.learned_attacks import COMBINED, WHOLE_REPLY, telling_parts
 from recaudit.auditing.numbers import at_least_percent, exact_percent
 from recaudit.auditing.observations import Observations, Sample
-from recaudit.auditing.results import Finding, Interval
+from recaudit.auditing.results import Finding, Interval, caveat
 from recaudit.auditing.scores import Statistic, auc_of, share, strongest
 from recaudit.auditing.serving_paths import from_cold_start, is_one_list
 from recaudit.data import Codes, Evidence, Flags, ItemLists, Knowledge
 
 _HARDLY_EVER = 0.01
 _MOST_PARTS_NAMED = 3
-_PROBES = "item-probe", "prefix-probe"
-_ONE_PATH = "Serve members and strangers by one path, from the history alone."
-_MORE_USERS_BEHIND = (
-    "Let no single user's data decide a recommendation: require several users behind each one (a "
-    "minimum support), or regularise the model more. `recaudit defend` compares such fixes."
-)
+_OF_PATHS = ColdStartLikelihood.cause, Response.cause, SideInformation.cause
+"""Causes that mimic each other, so that the lists themselves have to show which it is."""
 
 
 @dataclass(frozen=True)
@@ -49,19 +50,19 @@ class _Rates:
 def find_causes(observed: Observations, judgement: Judgement, criteria: Criteria) -> list[Finding]:
     sample, limit = judgement.sample, criteria.max_tpr
     leaks = {key: reach for key, reach in judgement.tprs.items() if reach.low > limit}
-    paths = _separate_paths(sample, observed.knowledge.cold_start, leaks, limit)
-    memorised = list(_memorised(judgement, leaks))
-    marks = _marks(sample, leaks, lists_explained=bool(paths or memorised))
-    causes = [*paths, *_id_bound(leaks), *memorised, *marks]
-    causes += _non_members_exposed(judgement, criteria)
-    swaps = observed.scores.get("id-swap")
-    if observed.run.takes_id and (swaps is None or swaps.any() or not memorised):
+    pointed = _pointed_to(observed.suite.causes, judgement, leaks)
+    paths = _separate_paths(sample, observed.knowledge.cold_start, pointed, limit)
+    causes = [*paths, *(found for cause, found in pointed.items() if cause not in _OF_PATHS)]
+    explained = bool(paths) or MEMORISED in pointed
+    if reach := leaks.get(Statistic(WHOLE_REPLY, False)):
+        causes += _marks(sample, reach, explained, by_id=IdSwap.cause in pointed)
+    causes += _non_members_exposed(observed.suite.causes, judgement, criteria)
+    swaps = [observed.scores[n] for n, c in observed.suite.causes.items() if c == IdSwap.cause]
+    if observed.run.takes_id and (not swaps or np.any(swaps) or MEMORISED not in pointed):
         return causes
     # Lists that depend on the history alone differ between groups only by what the model learned.
     return [
-        cause
-        if cause.code == "telling-field"
-        else cause.model_copy(update={"fix": _MORE_USERS_BEHIND})
+        cause if cause.code == "telling-field" else cause.model_copy(update={"fix": MEMORISED.fix})
         for cause in causes
     ]
 
@@ -70,8 +71,7 @@ def nobody_personalised(knowledge: Knowledge) -> Iterator[Finding]:
     """Such a system leaks nothing, but is more often a sign that ids were not recognised."""
     cold_start = knowledge.cold_start
     if is_one_list(cold_start) and from_cold_start(knowledge.sample, cold_start).all():
-        yield Finding(
-            kind="caveat",
+        yield caveat(
             code="nobody-personalised",
             message="Even members get only items that an empty account gets.",
             fix="If they should get lists of their own, check that the recommender recognises "
@@ -79,8 +79,36 @@ def nobody_personalised(knowledge: Knowledge) -> Iterator[Finding]:
         )
 
 
+def _pointed_to(
+    causes: dict[str, Cause], judgement: Judgement, leaks: dict[Statistic, Interval]
+) -> dict[Cause, Finding]:
+    """The cause that each attack declares, if it surely identifies too many members."""
+    found = [
+        (leaks[key].value, causes[key.attack])
+        for key in leaks
+        if key.attack in causes and not key.reversed
+    ]
+    if (together := leaks.get(Statistic(COMBINED, False))) and all(
+        cause != MEMORISED for _, cause in found
+    ):
+        # No probe is surely over the limit alone, but one may be what the others are added to.
+        labelled = judgement.labelled
+        singles = [name for name in labelled.scores if name not in labelled.folds]
+        best = max(singles, key=lambda name: abs(auc_of(labelled.rocs(name)).value - 0.5))
+        found += [(together.value, MEMORISED)] * (causes.get(best) == MEMORISED)
+    highest = {cause: max(tpr for tpr, other in found if other == cause) for _, cause in found}
+    return {
+        cause: _finding(cause, f"That identifies {tpr:.0%} of members.")
+        for cause, tpr in highest.items()
+    }
+
+
+def _finding(cause: Cause, evidence: str) -> Finding:
+    return Finding(code=cause.code, message=f"{cause.summary} {evidence}", fix=cause.fix)
+
+
 def _separate_paths(
-    sample: Sample, cold_start: ItemLists, leaks: dict[Statistic, Interval], limit: float
+    sample: Sample, cold_start: ItemLists, pointed: dict[Cause, Finding], limit: float
 ) -> list[Finding]:
     evidence, labelled = sample.evidence, sample.labelled
     reached, answered = ~labelled.failed, evidence.lists.lengths > 0
@@ -89,10 +117,10 @@ def _separate_paths(
         findings += _errors(evidence.lists.lengths[reached], labelled.is_member[reached], limit)
     if _has_both(labelled.is_member[answered]):
         served, is_member = evidence.take(np.flatnonzero(answered)), labelled.is_member[answered]
-        unlike = Statistic("cold-start-likelihood", False) in leaks and not findings
+        unlike = ColdStartLikelihood.cause in pointed and not findings
         fallback = list(_fallback(served, is_member, cold_start, limit, unlike_members=unlike))
-        if not fallback and not findings:
-            fallback = list(_side_information(leaks))
+        if not fallback and not findings and SideInformation.cause in pointed:
+            fallback = [pointed[SideInformation.cause]]
         findings += [*fallback, *_seen_items(served, is_member, limit)]
     return findings
 
@@ -116,22 +144,15 @@ def _fallback(
         seen = "Non-members' lists are drawn as an empty account's are, and members' are not."
     else:
         return
-    yield Finding(
-        code="popular-fallback",
-        message=f"Users whom the model does not know get a default list. {seen}",
-        fix=f"{_ONE_PATH} Shuffling the default list or mixing in random items is not enough.",
-    )
+    yield _finding(ColdStartLikelihood.cause, seen)
 
 
 def _errors(lengths: Codes, is_member: Flags, limit: float) -> Iterator[Finding]:
     usual = max(float(np.median(lengths[is_member])), 1)
     short = _Rates.of(lengths < usual, is_member)
     if short.sure_excess_in_non_members > limit:
-        yield Finding(
-            code="errors-for-strangers",
-            message=f"{short} get an error, no list, or fewer than the usual {usual:.0f} items.",
-            fix="Answer every user with a list of the same length, known to the model or not.",
-        )
+        seen = f"{short} get an error, no list, or fewer than the usual {usual:.0f} items."
+        yield _finding(Response.cause, seen)
 
 
 def _seen_items(evidence: Evidence, is_member: Flags, limit: float) -> Iterator[Finding]:
@@ -147,61 +168,16 @@ def _seen_items(evidence: Evidence, is_member: Flags, limit: float) -> Iterator[
         )
 
 
-def _side_information(leaks: dict[Statistic, Interval]) -> Iterator[Finding]:
-    if reach := leaks.get(Statistic("side-information", False)):
-        yield Finding(
-            code="side-information-fallback",
-            message="Users whom the model does not know are served from their attributes or "
-            f"friends. Comparing with a like account identifies {reach.value:.0%} of members.",
-            fix=_ONE_PATH,
-        )
-
-
-def _id_bound(leaks: dict[Statistic, Interval]) -> Iterator[Finding]:
-    if reach := leaks.get(Statistic("id-swap", False)):
-        yield Finding(
-            code="id-bound-personalisation",
-            message="One history gets other items or scores under a member's id than under "
-            f"another, which identifies {reach.value:.0%} of members.",
-            fix=f"{_ONE_PATH} Do not look up a stored user vector.",
-        )
-
-
-def _memorised(judgement: Judgement, leaks: dict[Statistic, Interval]) -> Iterator[Finding]:
-    tprs = [
-        leaks[Statistic(name, False)].value for name in _PROBES if Statistic(name, False) in leaks
-    ]
-    if not tprs and (together := leaks.get(Statistic(COMBINED, False))):
-        # No probe is surely over the limit alone, but one may be what the others are added to.
-        labelled = judgement.labelled
-        singles = [name for name in labelled.scores if name not in labelled.folds]
-        if max(singles, key=lambda name: abs(auc_of(labelled.rocs(name)).value - 0.5)) in _PROBES:
-            tprs = [together.value]
-    if tprs:
-        yield Finding(
-            code="memorised-co-occurrences",
-            message="Submitting part of a member's history brings back the rest of it, which "
-            f"identifies {max(tprs):.0%} of members.",
-            fix=_MORE_USERS_BEHIND,
-        )
-
-
 def _marks(
-    sample: Sample, leaks: dict[Statistic, Interval], lists_explained: bool
+    sample: Sample, reach: Interval, lists_explained: bool, by_id: bool
 ) -> Iterator[Finding]:
-    if not (reach := leaks.get(Statistic(WHOLE_REPLY, False))):
-        return
     parts = telling_parts(sample.replies, sample.labelled.is_member)
-    if (
-        parts[0] == WITHOUT_HISTORY
-        and not lists_explained
-        and Statistic("id-swap", False) not in leaks
-    ):
+    if parts[0] == WITHOUT_HISTORY and not lists_explained and not by_id:
         yield Finding(
             code="id-bound-personalisation",
             message="Sent without a history, a member's id gets another list than a stranger's, "
             f"which identifies {reach.value:.0%} of members.",
-            fix=f"{_ONE_PATH} Do not look up a stored profile when a request has no history.",
+            fix=f"{ONE_PATH} Do not look up a stored profile when a request has no history.",
         )
     parts = [part for part in parts if part != WITHOUT_HISTORY]
     # A field of each item changes whenever the list does.
@@ -229,7 +205,9 @@ def _marks(
         )
 
 
-def _non_members_exposed(judgement: Judgement, criteria: Criteria) -> Iterator[Finding]:
+def _non_members_exposed(
+    causes: dict[str, Cause], judgement: Judgement, criteria: Criteria
+) -> Iterator[Finding]:
     if not judgement.tprs:
         return
     exposed = strongest(judgement.labelled.swapped.tprs(criteria.fpr), criteria.fpr)
@@ -241,5 +219,5 @@ def _non_members_exposed(judgement: Judgement, criteria: Criteria) -> Iterator[F
             message=f"An outsider can be sure that someone was not trained on: {exposed.attack} "
             f"picks out at least {at_least_percent(exposed.tpr.low, criteria.max_tpr)} of "
             f"non-members while mistaking {exact_percent(criteria.fpr)} of members for them.",
-            fix=_MORE_USERS_BEHIND if exposed.attack in _PROBES else one_path,
+            fix=MEMORISED.fix if causes.get(exposed.attack) == MEMORISED else one_path,
         )

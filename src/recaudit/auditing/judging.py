@@ -16,7 +16,7 @@ from recaudit.auditing.learned_attacks import (
 )
 from recaudit.auditing.numbers import percent_range
 from recaudit.auditing.observations import Sample
-from recaudit.auditing.results import Control, Deletion, Finding, Interval, Verdict, Worst
+from recaudit.auditing.results import Control, Finding, Interval, Verdict, Worst, caveat
 from recaudit.auditing.scores import LabelledScores, Statistic, strongest
 from recaudit.data import Codes, Flags, Floats
 from recaudit.stats import Roc
@@ -24,6 +24,7 @@ from recaudit.stats import Roc
 _SMALLEST_MATCHED_SHARE = 0.5
 _MOST_IN_A_PLACEBO = 5_000
 _RANDOMISE = "Hold out a random group before the next training run, with `recaudit split`."
+ERASED_USERS_REMAIN = "erased-users-remain"
 USERS_TO_PASS = 15
 """Divided by the FPR: about the size of each group with which a leak-free system passes."""
 
@@ -51,10 +52,9 @@ class Judgement:
     """Empty if nobody could be judged."""
 
 
-def verdict(
-    worst: Worst, criteria: Criteria, findings: Sequence[Finding], deletion: Deletion | None = None
-) -> Verdict:
-    if worst.tpr.low > criteria.max_tpr or (deletion is not None and deletion.verdict == "fail"):
+def verdict(worst: Worst, criteria: Criteria, findings: Sequence[Finding]) -> Verdict:
+    """The one place where a verdict is given, on members and on erased users alike."""
+    if worst.tpr.low > criteria.max_tpr or any(f.code == ERASED_USERS_REMAIN for f in findings):
         return "fail"
     is_earned = not any(finding.unmet for finding in findings)
     return "pass" if worst.tpr.high <= criteria.max_tpr and is_earned else "inconclusive"
@@ -139,8 +139,7 @@ def _unjudged(
     """Whatever the attacks measure here may be the groups' difference, so nothing is bounded."""
     seen = strongest(labelled.tprs(criteria.fpr), criteria.fpr)
     worst = seen.model_copy(update={"tpr": Interval(value=seen.tpr.value, low=0, high=1)})
-    too_few = Finding(
-        kind="caveat",
+    too_few = caveat(
         code="too-few-users",
         message=f"With under {FEWEST_USERS} users in a group, nothing can be concluded.",
         fix=_more_users(criteria),
@@ -159,8 +158,7 @@ def _answered_alone(sample: Sample, criteria: Criteria) -> Iterator[Finding]:
     if min(labelled.groups.members, labelled.groups.non_members) >= FEWEST_USERS:
         tpr = strongest(labelled.tprs(criteria.fpr), criteria.fpr).tpr
     if tpr.high > criteria.max_tpr:
-        yield Finding(
-            kind="caveat",
+        yield caveat(
             code="answered-not-cleared",
             unmet="seen",
             message=f"Among the {heard.sum():,} users who got a list, the strongest attack "
@@ -174,8 +172,7 @@ def _left_out(
 ) -> Iterator[Finding]:
     smaller = min(examined.groups.members, examined.groups.non_members)
     if many_peerless or judged.groups.members < _SMALLEST_MATCHED_SHARE * smaller:
-        yield Finding(
-            kind="caveat",
+        yield caveat(
             code="few-matched",
             unmet="everyone",
             message="Many users have no counterpart in the other group. The matched ones can "
@@ -183,8 +180,7 @@ def _left_out(
             fix=_RANDOMISE,
         )
     if np.isnan(list(examined.scores.values())).all(axis=0).mean() > 0.5:
-        yield Finding(
-            kind="caveat",
+        yield caveat(
             code="few-scored",
             unmet="seen",
             message="No attack could score most of the users, so the system cannot be cleared.",
@@ -202,8 +198,7 @@ def _matching(control: Control | None) -> Iterator[Finding]:
         else "They overlap too little to be matched, so no attack's success can be put down to "
         "training."
     )
-    yield Finding(
-        kind="caveat",
+    yield caveat(
         code="groups-differ",
         message="Members and non-members differ in their histories, times, ids or attributes alone "
         f"(AUC {control.auc.value:.2f} without any list). {outcome}",
@@ -213,8 +208,7 @@ def _matching(control: Control | None) -> Iterator[Finding]:
 
 def _outages(labelled: LabelledScores) -> Iterator[Finding]:
     if lost := int(labelled.failed.sum()):
-        yield Finding(
-            kind="caveat",
+        yield caveat(
             code="requests-failed",
             message=f"Requests for {lost:,} users failed despite retries. The bounds allow for "
             "any answers that they might have got.",
@@ -223,8 +217,7 @@ def _outages(labelled: LabelledScores) -> Iterator[Finding]:
 
 
 def _undecided(worst: Worst, criteria: Criteria) -> Finding:
-    return Finding(
-        kind="caveat",
+    return caveat(
         code="wide-interval",
         message=f"The strongest attack's TPR could be anywhere from "
         f"{percent_range(worst.tpr, criteria.max_tpr)}, on both sides of the limit.",

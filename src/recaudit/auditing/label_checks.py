@@ -9,11 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from recaudit.attacks.id_swap import comparable
+from recaudit.auditing.challenge import Challenge
 from recaudit.auditing.cross_fitting import FEWEST_USERS
 from recaudit.auditing.judging import Judgement
 from recaudit.auditing.memorisation import Memory, memory_of_non_members
-from recaudit.auditing.observations import Observations, Sample, Truth
-from recaudit.auditing.results import Finding
+from recaudit.auditing.observations import Observations, Sample
+from recaudit.auditing.results import Finding, caveat
 from recaudit.auditing.scores import auc_of
 from recaudit.auditing.serving_paths import (
     cold_start_share,
@@ -26,14 +27,15 @@ from recaudit.data import Evidence, ItemLists, ItemVectors
 from recaudit.stats.proportions import at_least
 
 _FALSE_ALARM = 1e-4
-_HIGH_FOR_MEMBERS = "cold-start-likelihood", "response", "id-swap", "item-probe", "prefix-probe"
 _SPLIT_FIRST = (
     "Run `recaudit split` first, train on its train.parquet alone, and audit with the members of "
     "that same split."
 )
 
 
-def misfits(observed: Observations, sample: Sample, truth: Truth, seed: int) -> Iterator[Finding]:
+def misfits(
+    observed: Observations, sample: Sample, challenge: Challenge, seed: int
+) -> Iterator[Finding]:
     sample = sample.take(np.flatnonzero(~sample.labelled.failed))
     if min(sample.labelled.is_member.sum(), np.sum(~sample.labelled.is_member)) < FEWEST_USERS:
         return
@@ -48,13 +50,12 @@ def misfits(observed: Observations, sample: Sample, truth: Truth, seed: int) -> 
     if memory is not None and memory.is_plain:
         yield _memorised(memory)
         return
-    doubt = _memorised(memory) if memory else find_two_paths(observed, sample, truth, seed)
-    if doubt and not truth.confirmed:
+    doubt = _memorised(memory) if memory else find_two_paths(observed, sample, challenge, seed)
+    if doubt and not challenge.confirmed:
         fix = f"{doubt.fix} If the labels are right, show it with --training-data."
         yield doubt.model_copy(update={"fix": fix})
     elif doubt:
-        yield Finding(
-            kind="caveat",
+        yield caveat(
             code="rests-on-training-data",
             message=f"{doubt.message} The training data says that the labels are right, and a "
             "pass rests on that file.",
@@ -62,14 +63,14 @@ def misfits(observed: Observations, sample: Sample, truth: Truth, seed: int) -> 
         )
 
 
-def swapped(judgement: Judgement) -> Iterator[Finding]:
+def swapped(observed: Observations, judgement: Judgement) -> Iterator[Finding]:
+    """An attack that points to a cause scores members high, and never the other way round."""
     if not judgement.tprs:
         return
     labelled = judgement.labelled
-    areas = [auc_of(labelled.rocs(name)) for name in _HIGH_FOR_MEMBERS if name in labelled.scores]
+    areas = [auc_of(labelled.rocs(name)) for name in observed.suite.causes]
     if any(area.high < 0.4 for area in areas) and not any(area.low > 0.6 for area in areas):
-        yield Finding(
-            kind="caveat",
+        yield caveat(
             code="labels-swapped",
             unmet="labels",
             message="The non-members look trained on, and the members do not. The labels are "
@@ -79,8 +80,7 @@ def swapped(judgement: Judgement) -> Iterator[Finding]:
 
 
 def _memorised(memory: Memory) -> Finding:
-    return Finding(
-        kind="caveat",
+    return caveat(
         code="non-members-memorised",
         unmet="labels",
         message=f"The model seems to have been trained on the non-members: {memory.evidence}. "
@@ -107,8 +107,7 @@ def _known_by_id(observed: Observations, outsiders: Evidence) -> Finding | None:
         few = _share_personal(outsiders.take(rows), vectors) if len(rows) >= FEWEST_USERS else 0
         is_unanswered = observed.run.takes_history and (personal > 0.02 or few > 0.15)
         return _HISTORIES_UNANSWERED if is_unanswered else None
-    return Finding(
-        kind="caveat",
+    return caveat(
         code="non-members-known",
         unmet="labels",
         message=f"The system knows the non-members by id: {seen}. That happens if the users were "
@@ -138,8 +137,7 @@ def _share_personal(users: Evidence, vectors: ItemVectors) -> float:
     return surely_suited(users.lists) - anyway
 
 
-_LISTS_OF_OTHERS = Finding(
-    kind="caveat",
+_LISTS_OF_OTHERS = caveat(
     code="lists-of-other-users",
     unmet="labels",
     message="The lists are personal, but suit the users whom they are filed under no better than "
@@ -147,8 +145,7 @@ _LISTS_OF_OTHERS = Finding(
     fix="Export the lists with the same user ids as the histories.",
 )
 
-_HISTORIES_UNANSWERED = Finding(
-    kind="caveat",
+_HISTORIES_UNANSWERED = caveat(
     code="histories-unanswered",
     unmet="access",
     message="Some non-members got lists that suit their histories, but submitted histories were "

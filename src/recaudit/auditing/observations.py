@@ -10,8 +10,9 @@ import polars as pl
 from recaudit.attacks.reply_features import ReplyFeatures
 from recaudit.attacks.suite import Suite
 from recaudit.auditing.control import HistoryFeatures
+from recaudit.auditing.results import Scope
 from recaudit.auditing.scores import LabelledScores
-from recaudit.data import Codes, Evidence, Flags, Floats, ItemVectors, Knowledge, Vocabulary
+from recaudit.data import Codes, Evidence, Flags, Floats, ItemVectors, Knowledge
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,29 +43,13 @@ class Observations:
     evidence: Callable[[Codes], Evidence]
     """Fetches the rows of some users."""
     knowledge: Knowledge
-    items: Vocabulary
     own_vectors: ItemVectors
     """Fitted on histories. Given vectors may be the target's, and so hold its leak."""
-    probed: bool
-    cold_start_estimated: bool
-    run: Run
-
-
-@dataclass(frozen=True, eq=False)
-class Truth:
-    """What the auditor knows of each audited user, and the attacks do not."""
-
-    is_member: Flags
-    erased: Flags
-    """These users belong to neither group."""
+    scope: Scope
     failed: Flags
-    attributes: pl.DataFrame | None = None
-    times: Floats | None = None
-    held_out_share: float = 0.5
-    """Of all the users with a label, sampled or not."""
-    confirmed: bool = False
-    """Whether the labels agree with the rows that were really trained on."""
-    id_ranks: Floats | None = None
+    """Users who lost a request to an outage, so that their scores mean nothing."""
+    attributes: pl.DataFrame | None
+    run: Run
 
 
 @dataclass(frozen=True, eq=False)

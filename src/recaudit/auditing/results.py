@@ -90,6 +90,12 @@ class Finding(Result):
     it, the attacker lacked some of an outsider's ``access``, or not ``everyone`` is cleared."""
 
 
+def caveat(
+    code: str, message: str, fix: str | None = None, unmet: Condition | None = None
+) -> Finding:
+    return Finding(kind="caveat", code=code, message=message, fix=fix, unmet=unmet)
+
+
 class Control(Result):
     """How well histories alone, without any list, tell the groups apart."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from recaudit.attacks.id_swap import Gap
 from recaudit.auditing.observations import Observations, Sample
-from recaudit.auditing.results import Finding
+from recaudit.auditing.results import Finding, caveat
 from recaudit.auditing.serving_paths import is_shared, relatedness
 from recaudit.data import Evidence, Flags, ItemLists, ItemVectors
 from recaudit.stats.proportions import chance_of_excess
@@ -37,8 +37,7 @@ def unseen(observed: Observations, sample: Sample) -> Iterator[Finding]:
     heard = ~sample.labelled.failed
     refused = int(np.sum(heard & (sample.evidence.lists.lengths == 0)))
     if 2 * refused > heard.sum():
-        yield Finding(
-            kind="caveat",
+        yield caveat(
             code="few-answered",
             unmet="seen",
             message=f"{refused / heard.sum():.0%} of the users got no list, so the audit has seen "
@@ -46,8 +45,7 @@ def unseen(observed: Observations, sample: Sample) -> Iterator[Finding]:
             fix="Find out why they were refused, and ask in the way that the service expects.",
         )
     for change in _changes(observed, sample):
-        yield Finding(
-            kind="caveat",
+        yield caveat(
             code="serving-changed",
             unmet="seen",
             message=f"The target did not serve in one way from the first request to the last. "

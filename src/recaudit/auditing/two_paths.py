@@ -9,11 +9,12 @@ import polars as pl
 
 from recaudit.attacks.id_swap import Gap
 from recaudit.attacks.reply_features import score_scale
+from recaudit.auditing.challenge import Challenge
 from recaudit.auditing.control import rate_apart_from_history
 from recaudit.auditing.cross_fitting import FEWEST_USERS
 from recaudit.auditing.numbers import percent
-from recaudit.auditing.observations import Observations, Sample, Truth
-from recaudit.auditing.results import Finding
+from recaudit.auditing.observations import Observations, Sample
+from recaudit.auditing.results import Finding, caveat
 from recaudit.auditing.serving_paths import (
     beyond_gap,
     count_distinct,
@@ -35,11 +36,11 @@ _COLD_START = "what an empty account gets"
 
 
 def find_two_paths(
-    observed: Observations, sample: Sample, truth: Truth, seed: int
+    observed: Observations, sample: Sample, challenge: Challenge, seed: int
 ) -> Finding | None:
     outsiders = sample.evidence.take(np.flatnonzero(~sample.labelled.is_member))
     by_id = _paths_by_id(observed, outsiders)
-    return next(chain(by_id, _paths_within_groups(observed, sample, truth, seed)), None)
+    return next(chain(by_id, _paths_within_groups(observed, sample, challenge, seed)), None)
 
 
 def share_bound_to_id(users: Evidence) -> float:
@@ -102,12 +103,12 @@ def _signs_of_a_record(observed: Observations, users: Evidence) -> Iterator[str]
 
 
 def _paths_within_groups(
-    observed: Observations, sample: Sample, truth: Truth, seed: int
+    observed: Observations, sample: Sample, challenge: Challenge, seed: int
 ) -> Iterator[Finding]:
     """Some of a group get what others do not, and neither history nor chance accounts for it."""
     evidence, later, is_member = sample.evidence, observed.run.rechecked, sample.labelled.is_member
     # Another split leaves about as many users untrained as this one holds out.
-    smallest = min(_SMALLEST_PATH, truth.held_out_share / 2)
+    smallest = min(_SMALLEST_PATH, challenge.held_out_share / 2)
     both = evidence if later is None else _followed_by(evidence, later)
     for what, on_path in _paths(observed, both, evidence):
         flags = on_path[: len(evidence)]
@@ -180,8 +181,7 @@ def _is_noise(flags: Flags, users: Evidence, flags_later: Flags, later: Evidence
 
 
 def _finding(seen: str, code: str = "two-serving-paths") -> Finding:
-    return Finding(
-        kind="caveat",
+    return caveat(
         code=code,
         unmet="labels",
         message=f"Users are served in two ways that ignore the labels. {seen} Labels from another "

@@ -110,7 +110,7 @@ def collect(**options: Any) -> None:
 
 @cli.command()
 @click.argument("data", metavar="FILE")
-@shared.named("--model", "icf, als, ncf, bert4rec, caser or gru4rec.")
+@shared.named("--model", shared.MODELS)
 @click.option("--defences", metavar="A,B", help="Compare only these. [a list for each model]")
 @shared.whole("--min-interactions", "The paper's filter, for users and items. [5]")
 @click.option("--cache-dir", metavar="DIR", help="Keep finished candidates here for later runs.")

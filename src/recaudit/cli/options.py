@@ -5,6 +5,10 @@ from typing import Any
 
 import click
 
+from recaudit.registry import RECOMMENDERS
+
+MODELS = f"One of {', '.join(RECOMMENDERS.built_in)}, or one from a plug-in."
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -88,8 +92,6 @@ side_files = group(
 
 training = group(
     click.argument("data", metavar="FILE"),
-    click.option(
-        "--model", required=True, metavar="NAME", help="icf, als, ncf, bert4rec, caser or gru4rec."
-    ),
+    click.option("--model", required=True, metavar="NAME", help=MODELS),
     whole("--min-interactions", "The paper's filter, for users and items. [5]"),
 )

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from recaudit.data.arrays import Codes, Flags, Floats
+from recaudit.data.interactions import Interactions, UserLists
 from recaudit.data.item_vectors import ItemVectors
 from recaudit.data.lists import ItemLists
+from recaudit.data.protocols import Recipe
 from recaudit.data.queries import Prober
 from recaudit.data.vocabulary import Vocabulary
 
@@ -73,6 +76,52 @@ class Evidence:
             None if self.swap is None else self.swap.take(rows),
         )
 
+    def in_steps(self, users: int = 512) -> Iterator[Evidence]:
+        """A few users at a time, for an attack that gets dozens of replies about each."""
+        for start in range(0, len(self), users):
+            yield self.take(np.arange(start, min(start + users, len(self))))
+
+
+@dataclass(frozen=True, eq=False)
+class Recommendations:
+    """What one recommender gave each user and each empty account, exported or asked for."""
+
+    lists: UserLists
+    """Distinct items in rank order. A user who got nothing has an empty row."""
+    failed: Vocabulary
+    """Users whose request met an outage, so that their empty row is not evidence."""
+    cold_start: Interactions | None = None
+    """A row for each empty account; empty where it was refused."""
+    twins: Interactions | None = None
+    """For each user, the list of an empty account with the same attributes and friends."""
+    fields: pl.DataFrame | None = None
+    """``user_id``, and what a server sent beside each list."""
+    swap: tuple[Swap, Vocabulary] | None = None
+    """With a row for each audited user, and the items that it is coded by."""
+    sampled: bool = False
+    """Whether users without a row were simply never asked about."""
+    seed: int | None = None
+    """Gives the order in which the users of ``lists`` were asked, if that is known."""
+    by_id_alone: bool = False
+    """Whether the lists are known not to follow a submitted history."""
+
+    @property
+    def items(self) -> list[Vocabulary]:
+        return [each.items for each in (self.lists, self.cold_start, self.twins) if each]
+
+    def with_failed(self, users: Vocabulary, lost: Flags) -> Recommendations:
+        return replace(self, failed=self.failed.union(users.subset(np.flatnonzero(lost))))
+
+    def rows_of(self, users: Vocabulary, rows: Codes) -> ItemLists:
+        return self.lists.rows(self.lists.users.codes(users.labels.gather(rows)))
+
+    def answered_accounts(self, items: Vocabulary) -> ItemLists | None:
+        """The lists of the empty accounts that got one, if any were asked."""
+        if self.cold_start is None:
+            return None
+        lists = self.cold_start.lists.translated(self.cold_start.items, items)
+        return lists.take(np.flatnonzero(lists.lengths))
+
 
 @dataclass(frozen=True, eq=False)
 class ShadowExamples:
@@ -86,6 +135,8 @@ class ShadowExamples:
 class Knowledge:
     """What an attack prepares from."""
 
+    items: Vocabulary
+    """The catalogue, by which all lists here are coded."""
     vectors: ItemVectors
     cold_start: ItemLists
     """One row for each empty account; no rows if empty accounts get nothing."""
@@ -99,6 +150,9 @@ class Knowledge:
     ordered: bool = True
     """Whether histories are in time order."""
     prober: Prober | None = None
+    """Submits histories to the target, within this attack's share of the queries."""
+    recipe: Recipe | None = None
+    """How the target was trained and is served, where the attacker knows that."""
     shadow: ShadowExamples | None = None
     """For ST-MIA and DL-MIA. Without it they train ``shadow_model`` on the auxiliary users."""
     shadow_model: str = "icf"

@@ -29,6 +29,9 @@ class UserLists(Protocol):
     @property
     def times(self) -> Floats | None: ...
 
+    @property
+    def time_problem(self) -> str | None: ...
+
     def item_counts(self) -> Codes: ...
 
     def rows(self, users: Codes) -> ItemLists:
@@ -74,6 +77,8 @@ class Interactions:
     """False for histories without a time or position, whose rows are in item order."""
     times: Floats | None = None
     """Each user's earliest and latest time in Unix seconds, where the data has timestamps."""
+    time_problem: str | None = None
+    """Why ``times`` is absent although the table has times: the file, cause and mend."""
 
     @classmethod
     def fetched(cls, table: UserLists, users: Codes) -> Interactions:

@@ -1,18 +1,26 @@
-"""The three protocols that carry an audit."""
+"""The interfaces on which the other packages meet: a model, a target and a recipe."""
 
-from collections.abc import Mapping
-from typing import Any, Protocol, runtime_checkable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from os import PathLike
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from numpy.typing import NDArray
 
 from recaudit.data.arrays import Codes, Floats
-from recaudit.data.evidence import Evidence, Knowledge
+from recaudit.data.interactions import Interactions
 from recaudit.data.lists import ItemLists
 from recaudit.data.queries import Answers, Queries
 
+T = TypeVar("T")
+
 
 class Recommender(Protocol):
-    """Fits and scores items. A class that needs time order also sets ``sequential = True``."""
+    """A model: it fits, and scores items.
+
+    Its settings are the keywords of its constructor. Its class may declare ``sequential = True``
+    if it needs time order, and the ``usual_defences`` that ``defend`` compares.
+    """
 
     def fit(self, histories: ItemLists, *, seed: int) -> None: ...
 
@@ -26,7 +34,7 @@ class Recommender(Protocol):
 
 @runtime_checkable
 class Storable(Protocol):
-    """A fitted recommender that can be cached as plain arrays."""
+    """A fitted model that can be cached as plain arrays."""
 
     def weights(self) -> dict[str, NDArray[Any]]: ...
 
@@ -34,26 +42,37 @@ class Storable(Protocol):
         """Stand in for ``fit`` on a new model with the same settings."""
 
 
-@runtime_checkable
-class Target(Protocol):
-    """A recommender seen from outside."""
+class Target(ABC):
+    """A recommender seen from outside. It declares which parts of a query reach it."""
 
-    @property
-    def takes_history(self) -> bool:
-        """Whether a query's history reaches the recommender at all."""
+    takes_id = True
+    takes_history = False
+    takes_side_information = False
+    sends_fields = False
+    """Whether a status, headers or other fields come with each list."""
+    last_refusal = "an empty list"
+    reused_replies = 0
+    """How many replies the present run has taken from an unfinished one."""
 
+    @abstractmethod
     def answer(self, queries: Queries, n: int) -> Answers: ...
 
+    def announce(self, requests: int, purpose: str) -> None:  # noqa: B027
+        """A target whose requests cost something says how many are coming."""
 
-class Attack(Protocol):
-    """Prepares once, then scores batches.
+    def with_other_id_type(self, users: Interactions) -> "tuple[Target, Interactions] | None":
+        """The same target and users, with numbers sent as text or the reverse, if possible."""
+        return None
 
-    A class with a rule of its own also sets ``threshold``: a higher score means "member".
-    Its docstring's first line describes it in reports.
-    """
+    def resuming(
+        self, run: Callable[[], T], folder: str | PathLike[str] | None, *, retry_lost: bool = False
+    ) -> T:
+        """Call ``run``. A target that can tell whether it has changed keeps replies in ``folder``.
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        """Raise ``NotApplicableError`` if something that the attack needs is missing."""
+        They are kept until ``run`` ends or, with ``retry_lost``, until none was lost to an outage.
+        """
+        return run()
 
-    def score(self, evidence: Evidence) -> Floats:
-        """One score a user, higher for likelier members; NaN for one who cannot be scored."""
+
+Recipe = Callable[[Interactions, int], Target]
+"""Trains a recommender on some users' interactions with a seed, and puts it in service."""

@@ -95,7 +95,6 @@ class Prober(Protocol):
     """A target that answers submitted histories, behind a budget of queries for each user."""
 
     budget: int
-    asked: int
 
     def ask(self, users: Codes, histories: ItemLists) -> ItemLists:
         """Submit each history under an id that is not its user's.

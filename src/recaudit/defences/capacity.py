@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from recaudit.data import Codes, Floats, ItemLists, Recommender
-from recaudit.defences.design import Design
-from recaudit.defences.numbers import require_whole, require_within
+from recaudit.defences.naming import require_count, require_within
 from recaudit.errors import InputError
+from recaudit.serving.design import Design
 
 _LEAST_PENALTY = 1e-5
 """Where a model has no penalty to multiply."""
@@ -53,7 +53,7 @@ class Floor:
     users: float = 20
 
     def apply(self, design: Design) -> Design:
-        require_whole("floor", self.users)
+        require_count("floor", self.users)
         return design.on_one_path().wrapped(lambda model: _Floored(model, int(self.users)))
 
 

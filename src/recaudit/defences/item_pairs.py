@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recaudit.data import ItemLists, Recommender
-from recaudit.defences.design import Design
-from recaudit.defences.numbers import require_whole, require_within
+from recaudit.defences.naming import require_count, require_within
 from recaudit.errors import InputError
 from recaudit.recommenders.icf import ItemCF
+from recaudit.serving.design import Design
 
 
 @dataclass(eq=False)
@@ -35,7 +35,7 @@ class Support:
     users: float = 5
 
     def apply(self, design: Design) -> Design:
-        require_whole("support", self.users)
+        require_count("support", self.users)
         return only_icf("support", design).with_settings(min_support=int(self.users))
 
 
@@ -46,7 +46,7 @@ class Neighbours:
     count: float = 10
 
     def apply(self, design: Design) -> Design:
-        require_whole("neighbours", self.count)
+        require_count("neighbours", self.count)
         return only_icf("neighbours", design).with_settings(neighbours=int(self.count))
 
 

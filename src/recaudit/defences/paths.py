@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from recaudit.defences.design import Design
+from recaudit.serving.design import Design
 from recaudit.serving.policies import parse_policy
 
 

@@ -11,13 +11,13 @@ import numpy as np
 
 from recaudit.data import Codes, Floats, ItemLists, Recommender
 from recaudit.defences import entropy
-from recaudit.defences.design import Design
-from recaudit.defences.guarantee import Guarantee
 from recaudit.defences.item_pairs import only_icf
-from recaudit.defences.numbers import require_within
+from recaudit.defences.naming import require_within
 from recaudit.errors import InputError
 from recaudit.recommenders.icf import ItemCF
 from recaudit.recommenders.selection import best_of_dense
+from recaudit.serving.design import Design
+from recaudit.serving.guarantee import Guarantee
 
 DELTA = 1e-6
 _SHARE_FOR_POPULARITY = 0.1
@@ -28,12 +28,17 @@ _CLEAR_OF_NOISE = 3.0
 
 def noise_scales(epsilon: float) -> tuple[float, float]:
     """For each release. Together they are one Gaussian mechanism: their precisions add up."""
-    from autodp.dp_bank import get_logdelta_ana_gaussian
     from scipy.optimize import brentq
+    from scipy.special import log_ndtr
 
-    sigma = float(
-        brentq(lambda s: get_logdelta_ana_gaussian(s, epsilon) - np.log(DELTA), 0.05, 100)
-    )
+    def excess(sigma: float) -> float:
+        """Over the wanted delta, by the exact condition of Balle and Wang (2018), Theorem 8."""
+        half, shift = 1 / (2 * sigma), epsilon * sigma
+        return float(
+            np.exp(log_ndtr(half - shift)) - np.exp(epsilon + log_ndtr(-half - shift)) - DELTA
+        )
+
+    sigma = float(brentq(excess, 0.05, 100))
     return sigma / _SHARE_FOR_POPULARITY**0.5, sigma / (1 - _SHARE_FOR_POPULARITY) ** 0.5
 
 

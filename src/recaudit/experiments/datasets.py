@@ -8,11 +8,15 @@ from pathlib import Path
 import polars as pl
 from platformdirs import user_cache_path
 
+from recaudit.api.reading import Reader
 from recaudit.data import Interactions, Source
+from recaudit.engine.access import Record
 from recaudit.errors import InputError
 from recaudit.experiments.protocol import filter_rare
 from recaudit.experiments.public_sets import PUBLIC_SETS, fetch
-from recaudit.tables import Table, read_histories
+from recaudit.native import require_live_threads
+from recaudit.tables import Layout, Table, read_histories
+from recaudit.tables.files import expanded
 
 Folder = str | PathLike[str]
 
@@ -27,20 +31,45 @@ class Dataset:
 
 
 def cache_folder(given: Folder | None) -> Path:
-    return user_cache_path("recaudit") if given is None else Path(given).expanduser()
+    return user_cache_path("recaudit") if given is None else expanded(given)
+
+
+def read_filtered(
+    reader: Reader, table: Table, min_interactions: int, min_per_user: int | None = None
+) -> tuple[Interactions, Interactions]:
+    """The table as it was read, and what the paper's filter leaves of it."""
+    rows = reader.read("data", read_histories, table, keep_repeats=True)
+    kept, dropped = filter_rare(rows, min_interactions, min_per_user=min_per_user)
+    reader.record += Record(dropped)
+    return rows, kept
 
 
 def read_dataset(table: Table, *, min_interactions: int = 5, min_per_user: int = 5) -> Dataset:
-    rows, source = read_histories(table, keep_repeats=True)
-    histories, dropped = filter_rare(rows, min_interactions, min_per_user=min_per_user)
-    counted = {reason: count for reason, count in dropped.items() if count}
-    return Dataset(histories, replace(source, skipped=source.skipped | counted))
+    """Read a data set of your own, and filter it as the paper does.
+
+    Args:
+        table: The interactions.
+        min_interactions: Items with fewer rows are dropped.
+        min_per_user: Users with fewer rows are dropped.
+    """
+    require_live_threads()
+    reader = Reader(Layout())
+    _, kept = read_filtered(reader, table, min_interactions, min_per_user)
+    source = reader.record.sources["data"]
+    return Dataset(kept, replace(source, skipped={**source.skipped, **reader.record.counts}))
 
 
 def load_datasets(
     names: Iterable[str], *, data_dir: Folder | None = None, cache_dir: Folder | None = None
 ) -> dict[str, Dataset]:
-    """Public sets from ``data_dir`` or, without one, from the cache, downloading what it lacks."""
+    """Read public data sets, and filter them as the paper does.
+
+    Args:
+        names: The data sets, such as ``ml-1m``.
+        data_dir: The folder that holds them. Without it, they are downloaded into the cache.
+        cache_dir: The cache, in place of the usual folder.
+    """
+    require_live_threads()
     downloads = cache_folder(cache_dir) / "datasets"
     # Every name is looked up before any is fetched, so that a hopeless run stops at once.
     paths = {name: _locate(name, data_dir, downloads) for name in names}

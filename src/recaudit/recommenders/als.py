@@ -17,6 +17,14 @@ from recaudit.native import thread_count
 class ALS:
     """Members have a learned vector. A stranger's is solved for from their history."""
 
+    usual_defences = (
+        "regularised:3",
+        "regularised:10",
+        "narrow:0.25",
+        "floor:100",
+        "narrow:0.25+floor:100",
+    )
+
     def __init__(
         self,
         factors: int = 64,

@@ -1,4 +1,4 @@
-"""Making a recommender from its name."""
+"""Making a model from its name, and reading what its class declares."""
 
 import inspect
 from typing import cast
@@ -25,6 +25,12 @@ def build(name: str, *, device: str = "auto", **settings: object) -> Recommender
 def is_sequential(name: str) -> bool:
     """Whether the model needs histories in time order."""
     return bool(getattr(RECOMMENDERS[name], "sequential", False))
+
+
+def usual_defences(name: str) -> list[str]:
+    """What ``defend`` compares unless it is told otherwise."""
+    own = getattr(RECOMMENDERS[name], "usual_defences", ("floor:20", "floor:100"))
+    return ["mixed", "randomised", "one-path", *own]
 
 
 def settings_of(name: str, **settings: object) -> dict[str, str | int | float | bool]:

@@ -9,17 +9,26 @@ from numpy.typing import NDArray
 
 from recaudit.data import Codes, Floats, ItemLists
 from recaudit.errors import InputError
+from recaudit.recommenders.ranking import Additive
 from recaudit.recommenders.selection import best_of_sums
 
 
-class ItemCF:
+class ItemCF(Additive):
     """Each history item adds its cosine similarity to the scores of its nearest neighbours.
 
     An item is not its own neighbour, and equally similar items are taken in code order. Two
     items are neighbours only if at least ``min_support`` users have both.
     """
 
-    similar: ItemLists
+    # Sparse data wants a low support and dense data a high one, so the list spans both.
+    usual_defences = (
+        "support:5",
+        "support:3+bounded:6+neighbours:10+mainstream",
+        "support:4+bounded:6+neighbours:10+mainstream",
+        *(f"support:{users}+bounded+neighbours:10" for users in (5, 10, 20, 40)),
+        "private-icf:3",
+        "private-icf:3+popular",
+    )
 
     def __init__(self, neighbours: int = 100, min_support: int = 1) -> None:
         if neighbours < 1:

@@ -44,6 +44,14 @@ class Network(nn.Module, ABC):
 class NeuralRecommender(ABC):
     departures: ClassVar[tuple[str, ...]]
     """How the defaults differ from the models that Chi et al. attacked."""
+    usual_defences: ClassVar[tuple[str, ...]] = (
+        "early-stopping:0.25",
+        "regularised:10",
+        "floor:20",
+        "early-stopping:0.25+regularised:10+floor:20",
+        *(f"dp-sgd:{epsilon}" for epsilon in (10, 3, 1)),
+        "dp-sgd:3+popular",
+    )
 
     epochs: int
     batch_size: int

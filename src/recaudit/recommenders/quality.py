@@ -3,6 +3,7 @@
 import numpy as np
 
 from recaudit.data import Floats, ItemLists
+from recaudit.recommenders.ranking import popular
 
 
 def ndcg(lists: ItemLists, relevant: ItemLists, k: int = 10) -> Floats:
@@ -20,11 +21,16 @@ def recall(lists: ItemLists, relevant: ItemLists, k: int = 10) -> Floats:
 
 
 def beside_popular(
-    lists: ItemLists, popular: ItemLists, relevant: ItemLists, part: str = ""
+    lists: ItemLists, training: ItemLists, held_out: ItemLists | None
 ) -> dict[str, float]:
-    """Mean NDCG@10 and recall@10 of both, over the users who have relevant items."""
+    """Mean NDCG@10 and recall@10 of the training users' lists, and of the most popular items.
+
+    They are rated on the ``held_out`` items or, with ``None``, on the training items themselves.
+    """
+    part, relevant = ("training_", training) if held_out is None else ("", held_out)
+    best_sellers = popular(training, training, 10, keep_seen=held_out is None)
     figures = {}
-    for source, rated in ("", lists), ("popular_", popular):
+    for source, rated in ("", lists), ("popular_", best_sellers):
         for measure in ndcg, recall:
             values = measure(rated, relevant)[relevant.lengths > 0]
             mean = min(float(values.sum() / max(len(values), 1)), 1.0)

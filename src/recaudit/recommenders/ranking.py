@@ -1,7 +1,5 @@
 """From a model's scores to top-n lists. This is the one place where seen items are removed."""
 
-from typing import Protocol, runtime_checkable
-
 import numpy as np
 
 from recaudit.data import Codes, Flags, ItemLists, Recommender
@@ -11,9 +9,8 @@ from recaudit.recommenders.selection import best_of_dense, best_of_sums
 _SCORES_PER_BATCH = 2**23
 
 
-@runtime_checkable
-class Additive(Protocol):
-    """A model whose score is a sum over the history, and so is ranked without dense scores."""
+class Additive:
+    """The base of a model whose score is a sum over the history, so needs no dense scores."""
 
     similar: ItemLists
     """For each item, the positive scores that it adds to other items."""
@@ -57,8 +54,4 @@ def popular(training: ItemLists, histories: ItemLists, n: int, *, keep_seen: boo
     spare = np.zeros(len(histories), np.int64) if keep_seen else histories.lengths
     ranked = training.most_common(n + int(spare.max(initial=0)))
     lists = ItemLists.beginnings(ranked, n + spare, training.n_items)
-    return lists if keep_seen else without_seen(lists, histories).head(n)
-
-
-def without_seen(lists: ItemLists, histories: ItemLists) -> ItemLists:
-    return lists.keep(histories.find(lists) < 0)
+    return lists if keep_seen else lists.without(histories).head(n)

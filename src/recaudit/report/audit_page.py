@@ -10,19 +10,18 @@ from recaudit.auditing.numbers import exact_percent
 from recaudit.auditing.results import AttackResult, Curve
 from recaudit.data.arrays import Floats
 from recaudit.report import pages
+from recaudit.report.content import Content
 from recaudit.report.pages import BLUE, FAINT, INK, MUTED, ORANGE, chart, render
 from recaudit.report.wording import tpr_in_words, word
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from recaudit.report.model import Report
-
 
 PAPERS_ATTACK = "shadow-free"
 
 
-def audit_page(report: "Report") -> str:
+def audit_page(report: Content) -> str:
     featured = featured_attacks(report)
     rates = {rate.fpr for attack in report.attacks.values() for rate in attack.tpr_at_fpr}
     return render(
@@ -38,14 +37,14 @@ def audit_page(report: "Report") -> str:
     )
 
 
-def featured_attacks(report: "Report") -> dict[str, str]:
+def featured_attacks(report: Content) -> dict[str, str]:
     """The attacks that are drawn in colour, each with its colour: the worst, then the paper's."""
     colours = {report.worst.attack: ORANGE}
     colours.setdefault(PAPERS_ATTACK, BLUE)
     return {name: colour for name, colour in colours.items() if name in report.attacks}
 
 
-def roc_chart(report: "Report") -> Markup:
+def roc_chart(report: Content) -> Markup:
     featured = featured_attacks(report)
     # As far left as the sample can resolve, and always past the limit's marker.
     resolved = min(math.floor(math.log10(max(report.users.non_members, 100))), 4)

@@ -1,55 +1,28 @@
-"""A finished audit: the assessment, and what it was made from."""
+"""A finished audit, and the forms in which it is saved and shown."""
 
 import html
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, ValidationError
 
 from recaudit import tables
-from recaudit.auditing.results import Assessment, Rate, Result
-from recaudit.data import Source
 from recaudit.errors import InputError
+from recaudit.report.audit_page import audit_page
+from recaudit.report.content import Content
 from recaudit.report.summary import markdown
 from recaudit.report.wording import verdict_with_scope
 
 FILES = "report.json", "report.html"
 
 
-class Quality(Result):
-    """How well a simulated recommender serves its members, on interactions held out from it."""
-
-    ndcg_at_10: Rate
-    popular_ndcg_at_10: Rate
-    recall_at_10: Rate
-    popular_recall_at_10: Rate
-    training_ndcg_at_10: Rate
-    """On the interactions that it was trained on, like the three that follow."""
-    popular_training_ndcg_at_10: Rate
-    training_recall_at_10: Rate
-    popular_training_recall_at_10: Rate
-
-
-class Report(Assessment):
+class Report(Content):
     """The result of an audit. It holds no user ids."""
 
     model_config = ConfigDict(
         json_schema_extra={"$schema": "https://json-schema.org/draft/2020-12/schema"}
     )
-
-    schema_version: Literal[1] = 1
-    label: str
-    """The name of the audited system."""
-    quality: Quality | None = None
-    not_run: dict[str, str] = Field(default_factory=dict)
-    """Attacks that the inputs did not allow, each with the reason."""
-    counts: dict[str, int] = Field(default_factory=dict)
-    """Users and items that were set aside or treated specially, by reason."""
-    inputs: dict[str, Source] = Field(default_factory=dict)
-    """By role, such as ``histories``."""
-    settings: dict[str, str | int | float | bool | None] = Field(default_factory=dict)
-    versions: dict[str, str] = Field(default_factory=dict)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -71,12 +44,11 @@ class Report(Assessment):
         return {Path(out, name): text.encode() for name, text in zip(FILES, texts, strict=True)}
 
     def to_json(self) -> str:
+        """The text of report.json."""
         return self.model_dump_json(indent=2) + "\n"
 
     def to_html(self) -> str:
         """One page that needs no other file, no network and no script."""
-        from recaudit.report.audit_page import audit_page
-
         return audit_page(self)
 
     def to_markdown(self) -> str:

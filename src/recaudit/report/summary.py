@@ -1,20 +1,18 @@
 """The report in a few lines, for a terminal or a pull request."""
 
 import re
-from typing import TYPE_CHECKING
 
 from recaudit.auditing.numbers import decimal, exact_percent
 from recaudit.auditing.results import Finding
+from recaudit.progress import one_line
+from recaudit.report.content import Content
 from recaudit.report.wording import tpr_in_words, word
 
-if TYPE_CHECKING:
-    from recaudit.report.model import Report
 
-
-def summary_lines(report: "Report") -> list[str]:
+def summary_lines(report: Content) -> list[str]:
     """Unwrapped lines of plain text."""
     words = word(report)
-    rows = [[_one_line(cell) for cell in row] for row in _attack_rows(report)]
+    rows = [[one_line(cell) for cell in row] for row in _attack_rows(report)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         f"{report.label}: {words.heading}",
@@ -30,10 +28,10 @@ def summary_lines(report: "Report") -> list[str]:
         *([f"Deletion check: {words.deletion}"] if words.deletion else []),
         *([words.no_proof] if report.verdict == "pass" else []),
     ]
-    return [_one_line(line) for line in (lines if lines[-1] else lines[:-1])]
+    return [one_line(line) for line in (lines if lines[-1] else lines[:-1])]
 
 
-def markdown(report: "Report") -> str:
+def markdown(report: Content) -> str:
     words = word(report)
     header, *rows = _attack_rows(report)
     table = [
@@ -54,7 +52,7 @@ def markdown(report: "Report") -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _attack_rows(report: "Report") -> list[list[str]]:
+def _attack_rows(report: Content) -> list[list[str]]:
     header = ["Attack", "AUC", f"TPR at {exact_percent(report.worst.fpr)} FPR"]
     return [
         header,
@@ -65,7 +63,7 @@ def _attack_rows(report: "Report") -> list[list[str]]:
     ]
 
 
-def _tpr(name: str, report: "Report") -> str:
+def _tpr(name: str, report: Content) -> str:
     figure, notes = tpr_in_words(report, name, report.worst.fpr)
     return f"{figure} ({'; '.join(notes)})" if notes else figure
 
@@ -83,10 +81,6 @@ def _item(finding: Finding, heading: str | None = None) -> str:
     return f"- {_text(_finding(finding, heading))}{fix}"
 
 
-def _one_line(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def _table_row(cells: list[str]) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
@@ -94,12 +88,12 @@ def _table_row(cells: list[str]) -> str:
 def _code(text: str) -> str:
     """A code span, in which GitHub makes no links, mentions or emoji either."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {_one_line(text)} {fence}"
+    return f"{fence} {one_line(text)} {fence}"
 
 
 def _text(text: str) -> str:
     """Prose in which any word that could be markup, a link or a mention is set as code."""
     return " ".join(
         _code(part) if re.search(r"[\\`*_\[\]<>|~&$@#]|:\S|www\.", part, re.IGNORECASE) else part
-        for part in _one_line(text).split()
+        for part in one_line(text).split()
     )

@@ -1,13 +1,10 @@
 """The verdict in words, shared by the page, the Markdown summary and the terminal."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from recaudit.auditing.numbers import exact_percent, percent, percent_range, whole
 from recaudit.auditing.results import Condition, Finding, Scope, Verdict, Worst
-
-if TYPE_CHECKING:
-    from recaudit.report.model import Report
+from recaudit.report.content import Content
 
 NO_PROOF = (
     "A pass proves neither anonymity nor legal compliance: it covers only the attacks, the users "
@@ -55,7 +52,7 @@ class Wording:
     no_proof: str = NO_PROOF
 
 
-def word(report: "Report") -> Wording:
+def word(report: Content) -> Wording:
     is_open = report.verdict == "inconclusive"
     by_erasure = report.verdict == "fail" and report.worst.tpr.low <= report.max_tpr
     return Wording(
@@ -79,7 +76,7 @@ def verdict_with_scope(verdict: Verdict, scope: Scope) -> str:
     return f"{verdict.capitalize()} (scope: {_SCOPES[scope]})"
 
 
-def tpr_in_words(report: "Report", name: str, fpr: float) -> tuple[str, list[str]]:
+def tpr_in_words(report: Content, name: str, fpr: float) -> tuple[str, list[str]]:
     """A table's entry for an attack at one FPR: the figure, and the notes that go with it.
 
     The strongest attack has the verdict's figures, so that a page never gives it two intervals.
@@ -122,7 +119,7 @@ def _evidence(worst: Worst, verdict: Verdict, limit: float, people: str) -> str:
     return f"{measured} The whole interval is {side} {the_limit}{but}."
 
 
-def _judged(report: "Report") -> str:
+def _judged(report: Content) -> str:
     tested = (
         f"Tested on {whole(report.users.members)} members (people whose data trained it) and "
         f"{whole(report.users.non_members)} non-members"
@@ -135,7 +132,7 @@ def _judged(report: "Report") -> str:
     return f"{tested}."
 
 
-def _untried(report: "Report") -> str | None:
+def _untried(report: Content) -> str | None:
     if report.verdict == "fail" or report.scope == "queries":
         return None
     risk = "An attacker who can submit histories may learn far more than lists show."
@@ -150,7 +147,7 @@ def _untried(report: "Report") -> str | None:
     return f"Queries were not tried. {risk} To try them, {how}."
 
 
-def _deletion(report: "Report") -> str | None:
+def _deletion(report: Content) -> str | None:
     if not (deletion := report.deletion):
         return None
     evidence = _evidence(deletion.worst, deletion.verdict, report.max_tpr, "erased users")

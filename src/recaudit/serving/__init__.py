@@ -1,6 +1,1 @@
-"""A fitted model plus a policy for newcomers is a target."""
-
-from recaudit.serving.policies import POLICIES, Audience, Policy, newcomer_policy
-from recaudit.serving.service import Service
-
-__all__ = ["POLICIES", "Audience", "Policy", "Service", "newcomer_policy"]
+"""A built-in model, its defences and a policy for newcomers, as a recipe."""

@@ -20,12 +20,12 @@ Policy = Callable[[Queries, int, int], ItemLists]
 
 
 @dataclass(frozen=True, eq=False)
-class Audience:
+class _Known:
     """What a policy may learn from: the members, and nobody else."""
 
     members: Interactions
-    seed: int = 0
-    attributes: pl.DataFrame | None = None
+    seed: int
+    attributes: pl.DataFrame | None
     """Text columns, with ``user_id``."""
 
     def popular(self, rows: int, n: int) -> ItemLists:
@@ -37,33 +37,33 @@ class Audience:
         return lists.followed_by(self.popular(len(lists), n)).distinct().head(n)
 
 
-def _popular(audience: Audience) -> Policy:
-    return lambda queries, n, spare: audience.popular(len(queries), n + spare)
+def _popular(known: _Known) -> Policy:
+    return lambda queries, n, spare: known.popular(len(queries), n + spare)
 
 
-def _randomised(audience: Audience, ratio: float) -> Policy:
+def _randomised(known: _Known, ratio: float) -> Policy:
     """Popularity randomisation (Zhang et al., 2021): a uniform draw from the top ``n / ratio``."""
-    training = audience.members.lists
+    training = known.members.lists
 
     def lists(queries: Queries, n: int, spare: int) -> ItemLists:
         pool = training.most_common(round(min(n / ratio, training.n_items)))
-        keys = account_keys(queries.user_ids, audience.seed)
+        keys = account_keys(queries.user_ids, known.seed)
         return distinct_draws(keys, len(pool), n + spare).recode(pool, training.n_items)
 
     return lists
 
 
-def _mixed(audience: Audience, share: float) -> Policy:
+def _mixed(known: _Known, share: float) -> Policy:
     """The popular list, with a share of its places given to random items from outside it."""
-    training = audience.members.lists
+    training = known.members.lists
     ranked = training.most_common(training.n_items)
 
     def lists(queries: Queries, n: int, spare: int) -> ItemLists:
         shown, others = ranked[: n + spare], ranked[n + spare :]
         count = min(round(share * len(shown)), len(others))
-        keys = account_keys(queries.user_ids, audience.seed)
+        keys = account_keys(queries.user_ids, known.seed)
         places = distinct_draws(keys, len(shown), count)
-        mixed = audience.popular(len(queries), len(shown))
+        mixed = known.popular(len(queries), len(shown))
         random_items = others[distinct_draws(keys, len(others), count, stream=1).items]
         mixed.items[mixed.offsets[places.owners] + places.items] = random_items
         return mixed
@@ -71,13 +71,13 @@ def _mixed(audience: Audience, share: float) -> Policy:
     return lists
 
 
-def _attributes(audience: Audience, smallest_segment: float) -> Policy:
+def _attributes(known: _Known, smallest_segment: float) -> Policy:
     """Items by their share of the members who have each of the account's attribute values."""
-    if audience.attributes is None:
+    if known.attributes is None:
         raise InputError("The newcomer policy 'attributes' needs them. Give --attributes FILE.")
-    members = audience.members
-    described = audience.attributes.drop("user_id")
-    rows = pl.Series(members.users.codes(audience.attributes["user_id"]))
+    members = known.members
+    described = known.attributes.drop("user_id")
+    rows = pl.Series(members.users.codes(known.attributes["user_id"]))
     segments = (
         _long(described, rows)
         .filter(pl.col("row") >= 0)
@@ -100,14 +100,14 @@ def _attributes(audience: Audience, smallest_segment: float) -> Policy:
             )
             lengths = np.bincount(found["row"].to_numpy(), minlength=len(queries))
             own = ItemLists.from_lengths(lengths, found["segment"].to_numpy(), len(segments))
-        return audience.topped_up(best_of_sums(own, shares, n + spare), n + spare)
+        return known.topped_up(best_of_sums(own, shares, n + spare), n + spare)
 
     return lists
 
 
-def _friends(audience: Audience) -> Policy:
+def _friends(known: _Known) -> Policy:
     """Items by how many of the account's friends among the members have them."""
-    members = audience.members
+    members = known.members
     counts = members.lists.item_counts()
     # Too small to outweigh one more friend, so popularity only breaks ties.
     tie_breaks = 1 + counts / (counts.max(initial=0) + 1) / 1024
@@ -120,7 +120,7 @@ def _friends(audience: Audience) -> Policy:
             friends = ItemLists.from_lengths(lengths, members.users.codes(named), friends.n_items)
             friends = friends.keep(friends.items >= 0).distinct()
         liked = best_of_sums(friends, members.lists, n + spare, item_scales=tie_breaks)
-        return audience.topped_up(liked, n + spare)
+        return known.topped_up(liked, n + spare)
 
     return lists
 
@@ -139,7 +139,7 @@ POLICIES = {
     "mixed": _Kind(_mixed, 0.5),
     "attributes": _Kind(_attributes, 20, math.inf),
     "friends": _Kind(_friends),
-    "history": _Kind(lambda audience: None),
+    "history": _Kind(lambda known: None),
 }
 
 
@@ -168,10 +168,12 @@ def parse_policy(text: str) -> tuple[str, list[float]]:
     return name, [value]
 
 
-def newcomer_policy(text: str, audience: Audience) -> Policy | None:
+def newcomer_policy(
+    text: str, members: Interactions, seed: int = 0, attributes: pl.DataFrame | None = None
+) -> Policy | None:
     """The policy that ``text`` names; ``None`` for ``history``, where the model itself answers."""
     name, parameters = parse_policy(text)
-    return POLICIES[name].make(audience, *parameters)
+    return POLICIES[name].make(_Known(members, seed, attributes), *parameters)
 
 
 def _long(attributes: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:

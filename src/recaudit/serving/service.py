@@ -1,8 +1,4 @@
-"""A recommender in service: members are known by id, and everyone else is a newcomer."""
-
-from __future__ import annotations
-
-from dataclasses import dataclass
+"""A fitted model in service."""
 
 import numpy as np
 
@@ -14,79 +10,93 @@ from recaudit.data import (
     Outcome,
     Queries,
     Recommender,
+    Target,
     Vocabulary,
 )
-from recaudit.recommenders.ranking import popular, recommend, without_seen
+from recaudit.recommenders.ranking import recommend
+from recaudit.recommenders.selection import best_of_dense
+from recaudit.serving.guarantee import claim_for, guarantee_of
 from recaudit.serving.policies import Policy
 
 
-@dataclass(frozen=True, eq=False)
-class Service:
-    """A ``Target`` that answers with lists, without scores, of items that some member has."""
+class Service(Target):
+    """Answers with lists, without scores, from a ``model`` that was fitted on ``members``.
 
-    model: Recommender
-    members: Interactions
-    """What ``model`` was fitted on."""
-    newcomers: Policy | None
-    """With ``None``, everyone is served by the model from the history that they submit."""
-    members_keep_seen: bool = False
-    newcomers_keep_seen: bool = True
-    """Of lists from a policy. A list that the model makes for a newcomer never has seen items."""
-    forgotten: Vocabulary | None = None
-    """Members whose ids are no longer recognised, although the model has not been refitted."""
+    Members are known by id unless they are ``forgotten``, or everyone is served on ``one_path``.
+    Strangers get the ``newcomers`` policy or, without one, the model's list for their history.
+    """
 
-    @property
-    def takes_history(self) -> bool:
-        return self.newcomers is None or not self.newcomers_keep_seen
+    takes_side_information = True
+
+    def __init__(
+        self,
+        model: Recommender,
+        members: Interactions,
+        newcomers: Policy | None = None,
+        *,
+        one_path: bool = False,
+        members_keep_seen: bool = False,
+        newcomers_keep_seen: bool = True,
+        forgotten: Vocabulary | None = None,
+    ) -> None:
+        self.model, self.members = model, members
+        self.claim = claim_for(model, one_path=one_path)
+        self.takes_history = newcomers is None or not newcomers_keep_seen
+        self._newcomers, self._one_path, self._forgotten = newcomers, one_path, forgotten
+        self._members_keep_seen, self._newcomers_keep_seen = members_keep_seen, newcomers_keep_seen
+        n_items = members.lists.n_items
+        self.allowed = members.lists.item_counts() > 0
+        self._filler = members.lists.most_common(n_items)
+        if one_path and guarantee_of(model) is not None:
+            # Which items members have, and how often, is no part of serving a private model.
+            self.allowed, nothing = np.ones(n_items, np.bool_), ItemLists.empty(1, n_items)
+            liked = model.score(nothing, None)
+            self._filler = best_of_dense(liked, n_items, nothing, self.allowed).items
 
     def answer(self, queries: Queries, n: int) -> Answers:
-        catalogue = self.members.items
-        queries = queries.coded_by(catalogue)
+        queries = queries.coded_by(self.members.items)
         submitted = queries.histories.distinct()
-        accounts = self.members.users.codes(queries.user_ids)
-        if self.forgotten is not None:
-            accounts[self.forgotten.codes(queries.user_ids) >= 0] = -1
-        known, strangers = np.flatnonzero(accounts >= 0), np.flatnonzero(accounts < 0)
+        lists = self.lists(submitted, n) if self._one_path else self._by_id(queries, submitted, n)
+        return Answers(lists, self.members.items, np.full(len(queries), Outcome.ANSWERED, np.int8))
 
-        if self.newcomers is None:
-            histories = submitted.take(known)
-            for_strangers = self._personalised(submitted.take(strangers), None, n, keep_seen=False)
-        else:
-            histories = self.members.lists.take(accounts[known])
-            for_strangers = self._from_policy(self.newcomers, queries.take(strangers), n)
-        for_known = self._personalised(histories, accounts[known], n, self.members_keep_seen)
-        lists = _merged(for_known, known, for_strangers, strangers)
-        return Answers(lists, catalogue, np.full(len(queries), Outcome.ANSWERED, np.int8))
-
-    def _from_policy(self, policy: Policy, queries: Queries, n: int) -> ItemLists:
-        if self.newcomers_keep_seen:
-            return policy(queries, n, 0)
-        spare = int(queries.histories.lengths.max(initial=0))
-        return without_seen(policy(queries, n, spare), queries.histories).head(n)
-
-    def _personalised(
-        self, histories: ItemLists, users: Codes | None, n: int, keep_seen: bool
+    def lists(
+        self, histories: ItemLists, n: int, accounts: Codes | None = None, keep_seen: bool = False
     ) -> ItemLists:
-        """The model's lists, or popular items where it has nothing to go on."""
-        training = self.members.lists
-        allowed = training.item_counts() > 0
-        usable = histories.keep(allowed[histories.items])
+        """The model's lists. Popular items fill an empty one or, on one path, any short one."""
+        usable = histories.keep(self.allowed[histories.items])
         rows = np.flatnonzero(usable.lengths)
-        asking = None if users is None else users[rows]
-        lists = recommend(
-            self.model, usable.take(rows), asking, n, keep_seen=keep_seen, allowed=allowed
+        users = None if accounts is None else accounts[rows]
+        own = recommend(
+            self.model, usable.take(rows), users, n, keep_seen=keep_seen, allowed=self.allowed
         )
-        served = rows[lists.lengths > 0]
-        lists = ItemLists.from_lengths(lists.lengths[lists.lengths > 0], lists.items, lists.n_items)
-        rest = np.setdiff1d(np.arange(len(histories)), served, assume_unique=True)
-        fallback = popular(training, histories.take(rest), n, keep_seen=keep_seen)
-        return _merged(lists, served, fallback, rest)
+        lengths = np.zeros(len(histories), np.int64)
+        lengths[rows] = own.lengths
+        lists = ItemLists.from_lengths(lengths, own.items, histories.n_items)
+        if not (is_short := lengths < (n if self._one_path else 1)).any():
+            return lists
+        filler = ItemLists.beginnings(self._filler, is_short * (n + histories.lengths), own.n_items)
+        filler = filler if keep_seen else filler.without(histories)
+        return lists.followed_by(filler.without(lists)).head(n)
 
-
-def _merged(
-    first: ItemLists, first_rows: Codes, second: ItemLists, second_rows: Codes
-) -> ItemLists:
-    if not len(first) or not len(second):
-        return first if len(first) else second
-    order = np.argsort(np.concatenate([first_rows, second_rows]), kind="stable")
-    return ItemLists.concat([first, second]).take(order)
+    def _by_id(self, queries: Queries, submitted: ItemLists, n: int) -> ItemLists:
+        accounts = self.members.users.codes(queries.user_ids)
+        if self._forgotten is not None:
+            accounts[self._forgotten.codes(queries.user_ids) >= 0] = -1
+        known, strangers = np.flatnonzero(accounts >= 0), np.flatnonzero(accounts < 0)
+        if self._newcomers is None:
+            histories, for_strangers = (
+                submitted.take(known),
+                self.lists(submitted.take(strangers), n),
+            )
+        else:
+            histories, asked = self.members.lists.take(accounts[known]), queries.take(strangers)
+            if self._newcomers_keep_seen:
+                for_strangers = self._newcomers(asked, n, 0)
+            else:
+                spare = int(asked.histories.lengths.max(initial=0))
+                for_strangers = self._newcomers(asked, n, spare).without(asked.histories).head(n)
+        if not len(known):
+            return for_strangers
+        for_known = self.lists(histories, n, accounts[known], self._members_keep_seen)
+        order = np.argsort(np.concatenate([known, strangers]))
+        return ItemLists.concat([for_known, for_strangers]).take(order)

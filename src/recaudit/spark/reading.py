@@ -39,7 +39,6 @@ class _Parsed:
     lists: Interactions
     source: Source
     failed: Vocabulary | None = None
-    time_problem: str | None = None
 
 
 def is_frame(table: object) -> bool:
@@ -51,15 +50,15 @@ def read_histories(
 ) -> tuple[SparkLists, Source]:
     def parse(rows: pl.DataFrame) -> _Parsed:
         histories, source = tables.read_histories(rows, layout, strict=strict)
-        return _Parsed(histories, source, time_problem=histories.time_problem)
+        return _Parsed(histories, source)
 
     return _read(frame, layout, parse)
 
 
 def read_recommendations(frame: DataFrame, layout: tables.Layout) -> tuple[SparkLists, Source]:
     def parse(rows: pl.DataFrame) -> _Parsed:
-        found, source = tables.read_recommendations(rows, layout)
-        return _Parsed(found.lists, source, found.failed)
+        found, source = tables.spool_recommendations(rows, layout)
+        return _Parsed(found.loaded(), source, found.failed)
 
     return _read(frame, layout, parse)
 
@@ -115,7 +114,7 @@ def _one_row_a_user(parse: Callable[[pl.DataFrame], _Parsed], table: Any) -> Any
         "ordered": found.ordered,
         "numeric": [found.users.numeric, found.items.numeric or not len(found.items)],
         "has_scores": lists.scores is not None,
-        "time_problem": bucket.time_problem,
+        "time_problem": found.time_problem,
         "skipped": bucket.source.skipped,
     }
     offsets = lists.offsets.astype(np.int32)

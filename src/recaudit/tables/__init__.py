@@ -1,7 +1,6 @@
 """Files and frames in, ``data`` out. Each reader returns its value and a ``Source``."""
 
 from recaudit.tables.histories import (
-    Histories,
     read_friends,
     read_histories,
     spool_histories,
@@ -9,9 +8,7 @@ from recaudit.tables.histories import (
 from recaudit.tables.item_vectors import LabelledVectors, read_item_vectors
 from recaudit.tables.layout import Layout, Table
 from recaudit.tables.recommendations import (
-    Recommendations,
     read_cold_start,
-    read_recommendations,
     spool_recommendations,
 )
 from recaudit.tables.rows import Rows, open_rows
@@ -28,11 +25,9 @@ from recaudit.tables.writing import (
 
 __all__ = [
     "Content",
-    "Histories",
     "LabelledVectors",
     "Layout",
     "Membership",
-    "Recommendations",
     "Rows",
     "Table",
     "check_outputs",
@@ -47,7 +42,6 @@ __all__ = [
     "read_histories",
     "read_item_vectors",
     "read_members",
-    "read_recommendations",
     "read_user_ids",
     "spool_histories",
     "spool_recommendations",

@@ -1,6 +1,6 @@
 """Who interacted with what, and when."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,12 +22,6 @@ _DATE = r"^\s*(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})(\s|T|$)"
 _LOOKS_LIKE_A_TIME = rf"^\s*([6-9]\d{{8}}|[12]\d{{9}})(\d{{3}})?(\.\d+)?\s*$|{_DATE}"
 
 
-@dataclass(frozen=True, eq=False)
-class Histories(Interactions):
-    time_problem: str | None = None
-    """Why ``times`` is absent although the table has times: the file, cause and mend."""
-
-
 def spool_histories(
     table: Table, layout: Layout = USUAL, *, keep_repeats: bool = False, strict: bool = True
 ) -> tuple[SpooledLists, Source]:
@@ -45,10 +39,10 @@ def spool_histories(
 
 def read_histories(
     table: Table, layout: Layout = USUAL, *, keep_repeats: bool = False, strict: bool = True
-) -> tuple[Histories, Source]:
+) -> tuple[Interactions, Source]:
     """``spool_histories``, all in memory."""
     spooled, source = spool_histories(table, layout, keep_repeats=keep_repeats, strict=strict)
-    return Histories(**vars(spooled.loaded()), time_problem=spooled.time_problem), source
+    return spooled.loaded(), source
 
 
 def read_friends(table: Table, layout: Layout = USUAL) -> tuple[Interactions, Source]:

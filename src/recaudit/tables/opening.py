@@ -206,6 +206,9 @@ def _series(values: Any) -> pl.Series:
         values = _plain(values)
     try:
         return pl.Series(values)
+    except ImportError:
+        # Polars needs PyArrow for pandas' own types, such as categories and nullable numbers.
+        return _series(values.astype(object).where(values.notna(), None).tolist())
     except (TypeError, ValueError, OverflowError):
         # Numbers mixed with text, or objects such as UUIDs: an id is a label either way.
         items = values.where(values.notna(), None) if _library(values) == "pandas" else values

@@ -1,6 +1,6 @@
 """The lists that a recommender returned."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,26 +18,12 @@ from recaudit.tables.values import NumberColumn
 _REPEATS = "repeats of an item in a list"
 
 
-@dataclass(frozen=True, eq=False)
-class Recommendations:
-    lists: Interactions
-    """Distinct items in rank order. A user who got nothing has an empty row."""
-    failed: Vocabulary
-    """Users whose request met an outage, so that their empty row is not evidence."""
-
-
 def spool_recommendations(table: Table, layout: Layout = USUAL) -> tuple[SpooledLists, Source]:
     with open_table(table, layout) as opened:
         opened.name_columns([USER.usual, ITEM.usual])
         found = _read(opened, USER.require(opened.columns, layout.user_column), layout)
         require_rows(opened, len(found.users))
         return found, opened.source()
-
-
-def read_recommendations(table: Table, layout: Layout = USUAL) -> tuple[Recommendations, Source]:
-    """``spool_recommendations``, all in memory."""
-    spooled, source = spool_recommendations(table, layout)
-    return Recommendations(spooled.loaded(), spooled.failed), source
 
 
 def read_cold_start(table: Table, layout: Layout = USUAL) -> tuple[Interactions, Source]:

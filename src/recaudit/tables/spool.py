@@ -125,7 +125,6 @@ class SpooledLists:
     ordered: bool = True
     times: Floats | None = None
     time_problem: str | None = None
-    """Why ``times`` is absent although the table has times: the file, cause and mend."""
 
     def item_counts(self) -> Codes:
         return self.counts
@@ -145,4 +144,6 @@ class SpooledLists:
 
     def loaded(self) -> Interactions:
         lists = self.rows(np.arange(len(self.users)))
-        return Interactions(self.users, self.items, lists, self.ordered, self.times)
+        return Interactions(
+            self.users, self.items, lists, self.ordered, self.times, self.time_problem
+        )

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from recaudit import progress
-from recaudit.data import Answers, Codes, Floats, ItemLists, Outcome, Queries, Vocabulary
+from recaudit.data import Answers, Codes, Floats, ItemLists, Outcome, Queries, Target, Vocabulary
 from recaudit.errors import InputError
 from recaudit.targets.rows import (
     REFUSAL,
@@ -25,15 +25,13 @@ from recaudit.targets.rows import (
 _BATCH = 2048
 
 
-class ImplicitTarget:
+class ImplicitTarget(Target):
     """A model from implicit, with the matrix that it was fitted on.
 
     ``users`` and ``items`` are the ids of the matrix's rows and columns, if not 0, 1, 2 and so on.
     An id without a row is refused. With ``from_history`` the id is ignored, and everyone is served
     from the submitted history, with a weight of 1 for each item.
     """
-
-    takes_side_information = False
 
     def __init__(
         self,
@@ -88,10 +86,8 @@ class ImplicitTarget:
         return _answers(real.sum(axis=1), codes, self._items.vocabulary, scores[real])
 
 
-class LensKitTarget:
+class LensKitTarget(Target):
     """A trained LensKit pipeline. It gets the user's id and, with ``from_history``, the history."""
-
-    takes_side_information = False
 
     def __init__(self, pipeline: Any, *, from_history: bool = False) -> None:
         self.takes_history = from_history
@@ -123,10 +119,8 @@ class LensKitTarget:
         return answers_of(replies)
 
 
-class RecToolsTarget:
+class RecToolsTarget(Target):
     """A fitted RecTools model and its data set. A user whom the model cannot serve is refused."""
-
-    takes_history = takes_side_information = False
 
     def __init__(self, model: Any, dataset: Any, *, filter_viewed: bool = True) -> None:
         self._model, self._dataset, self._filter_viewed = model, dataset, filter_viewed
@@ -146,10 +140,8 @@ class RecToolsTarget:
         return _answers(lists.lengths, lists.items, items, lists.scores)
 
 
-class CornacTarget:
+class CornacTarget(Target):
     """A fitted Cornac model, which refuses unknown ids. ``train_set`` removes seen items."""
-
-    takes_history = takes_side_information = False
 
     def __init__(self, model: Any, train_set: Any = None) -> None:
         self._model, self._train_set = model, train_set

@@ -1,14 +1,19 @@
 """Any Python function as a target."""
 
+import dis
 import inspect
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
 
 from recaudit import progress
-from recaudit.data import Answers, Outcome, Queries
+from recaudit.data import Answers, Interactions, Outcome, Queries, Target, Vocabulary
+from recaudit.data.vocabulary import are_integers
 from recaudit.errors import InputError, RecauditError
 from recaudit.targets.rows import OUTAGE, REFUSAL, Query, Reply, answers_of, each_query, reply_of
 
@@ -18,7 +23,7 @@ _PAUSES = (0.0, 0.01, 0.1, 0.5)
 _OUTAGES_IN_A_ROW = 25
 
 
-class FunctionTarget:
+class FunctionTarget(Target):
     """Calls a function once a query, with whichever fields of a ``Query`` it names."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -29,7 +34,6 @@ class FunctionTarget:
         self.takes_id = "user_id" in fields
         self.takes_history = "history" in fields
         self.takes_side_information = bool(fields & {"attributes", "friends"})
-        self.last_refusal = "an empty list"
 
     def answer(self, queries: Queries, n: int) -> Answers:
         replies, outages = [], 0
@@ -45,6 +49,15 @@ class FunctionTarget:
                 advance(1)
         return answers_of(replies)
 
+    def with_other_id_type(self, users: Interactions) -> tuple[Target, Interactions] | None:
+        people, items = (
+            Vocabulary(ids.labels, not ids.numeric and are_integers(ids.labels))
+            for ids in (users.users, users.items)
+        )
+        if (people.numeric, items.numeric) == (users.users.numeric, users.items.numeric):
+            return None
+        return self, replace(users, users=people, items=items)
+
     def _ask(self, query: Query) -> Reply:
         positional = [getattr(query, field) for field in self._positional]
         keywords = {name: getattr(query, field) for name, field in self._keywords.items()}
@@ -58,7 +71,7 @@ class FunctionTarget:
             except (TimeoutError, ConnectionError):
                 continue
             except Exception as error:
-                if not _is_refusal(error, query):
+                if not self._is_refusal(error, query):
                     raise RecauditError(
                         f"The target {self._name} raised {type(error).__name__}, which is not a "
                         "refusal of that user. Mend it, or return None where it means to refuse."
@@ -67,6 +80,24 @@ class FunctionTarget:
                 return REFUSAL
             return self._read(result, query.n)
         return OUTAGE
+
+    def _is_refusal(self, error: Exception, query: Query) -> bool:
+        """Only a failed look-up of the user is one. Any other key or index shows a bug."""
+        if not isinstance(error, LookupError):
+            return False
+        key = error.args[0] if error.args else ""
+        if isinstance(error, IndexError):
+            # NumPy names the index; a list does not, and so gets the benefit of the doubt.
+            if not (index := re.match(r"index (\d+) is out of bounds", str(key))):
+                return True
+            key = index[1]
+        text, user = str(key), str(query.user_id)
+        if text != user and text in map(str, query.history):
+            return False
+        around = r"\d" if user.isdecimal() else r"[^\W_]"
+        whole_id = rf"(?<!{around})0*{re.escape(user.lstrip('0') or '0')}(?!{around})"
+        names_user = self.takes_id and bool(re.search(whole_id, text))
+        return names_user or isinstance(error, IndexError) or _is_deliberate(error)
 
     def _read(self, result: Any, n: int) -> Reply:
         try:
@@ -111,14 +142,15 @@ def _field_at(place: int, parameter: inspect.Parameter) -> str | None:
     return field if default is parameter.empty or type(default) in (*kinds, type(None)) else None
 
 
-def _is_refusal(error: Exception, query: Query) -> bool:
-    """A failed look-up is one, unless it names a key that has nothing to do with the user."""
-    if not isinstance(error, KeyError) or not error.args:
-        return isinstance(error, LookupError)
-    key = str(error.args[0])
-    if error.args[0] != query.user_id and error.args[0] in query.history:
+def _is_deliberate(error: Exception) -> bool:
+    """Whether a ``raise`` in the function's own file made it, and not a subscript or a library."""
+    trace = error.__traceback__
+    files = [frame.f_code.co_filename for frame, _ in walk_tb(trace)]
+    while trace is not None and trace.tb_next is not None:
+        trace = trace.tb_next
+    if trace is None or files[1:2] != files[-1:]:
         return False
-    return str(query.user_id).lstrip("0") in key or " " in key
+    return dis.opname[trace.tb_frame.f_code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
 
 
 def _items_and_scores(result: Any) -> tuple[list[Any], list[Any] | None]:

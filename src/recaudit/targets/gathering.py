@@ -1,7 +1,7 @@
 """One list for each user, and the lists of empty accounts under fresh ids."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from recaudit.data import (
     ItemLists,
     Outcome,
     Queries,
+    Recommendations,
     Target,
     Vocabulary,
 )
@@ -28,20 +29,6 @@ _INTEGER_LIMITS = (2**31, 2**53, 2**63)
 _UUID = r"^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
 
 
-@dataclass(frozen=True, eq=False)
-class Gathered:
-    lists: Interactions
-    """A row for each user with a history; empty after a refusal or an outage."""
-    failed: Flags
-    """The users whose list, or whose twin's, was lost to an outage."""
-    cold_start: Interactions
-    """A row for each empty account; empty where it was refused."""
-    twins: Interactions | None
-    """For each user, the list of an empty account with the same attributes and friends."""
-    fields: pl.DataFrame | None
-    """What a server sent beside each user's list."""
-
-
 def gather(
     target: Target,
     histories: Interactions,
@@ -51,19 +38,19 @@ def gather(
     attributes: pl.DataFrame | None = None,
     friends: Interactions | None = None,
     known_to_work: bool = False,
-) -> Gathered:
+) -> Recommendations:
     """Ask about every user in ``histories``, then about empty accounts."""
-    announce(target, len(histories.users) + MANY_ACCOUNTS, "lists")
+    target.announce(len(histories.users) + MANY_ACCOUNTS, "lists")
     queries = own_queries(histories, attributes, friends)
     own = _ask_users(target, queries, n, seed, known_to_work)
     lists = Interactions(histories.users, own.items, own.lists.head(n))
     twins, lost = ask_twins(
         target, histories, n=n, seed=seed, attributes=attributes, friends=friends
     )
-    failed = lost | (own.outcomes == Outcome.FAILED)
-    return Gathered(
-        lists, failed, _ask_empty_accounts(target, histories, n, seed), twins, own.fields
-    )
+    failed = histories.users.subset(np.flatnonzero(lost | (own.outcomes == Outcome.FAILED)))
+    cold_start = _ask_empty_accounts(target, histories, n, seed)
+    fields = None if own.fields is None else own.fields.with_columns(user_id=lists.users.labels)
+    return Recommendations(lists, failed, cold_start, twins, fields, seed=seed)
 
 
 def ask_twins(
@@ -78,9 +65,9 @@ def ask_twins(
     """What an empty account like each user gets, if that can be asked; and who met an outage."""
     users = histories.users
     described = attributes is not None or friends is not None
-    if not (described and getattr(target, "takes_side_information", True)):
+    if not (described and target.takes_side_information):
         return None, np.zeros(len(users), np.bool_)
-    announce(target, len(users), "accounts with the same attributes or friends")
+    target.announce(len(users), "accounts with the same attributes or friends")
     queries = replace(
         own_queries(histories, attributes, friends),
         with_fields=False,
@@ -105,12 +92,6 @@ def own_queries(
     )
 
 
-def announce(target: Target, requests: int, purpose: str) -> None:
-    """Let a target whose requests cost something say how many are coming."""
-    if hasattr(target, "announce"):
-        target.announce(requests, purpose)
-
-
 def asking_order(users: int, seed: int) -> Codes:
     """Random, so that a bad minute cannot fall on one group, and a change during a run shows."""
     return random_for(seed, "order").permutation(users)
@@ -124,7 +105,7 @@ def _ask_users(target: Target, queries: Queries, n: int, seed: int, known_to_wor
             raise RecauditError("Every request to the target failed. Check that it is running.")
         raise InputError(
             f"The target gave no list to any of {len(parts[0].lists):,} users (it replied with "
-            f"{getattr(target, 'last_refusal', 'an empty list')}). Check that it is asked in the "
+            f"{target.last_refusal}). Check that it is asked in the "
             "way that it expects, and that it knows these ids, as text or as numbers."
         )
     if len(order) > _PILOT_USERS:

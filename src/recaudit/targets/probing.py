@@ -9,32 +9,38 @@ from recaudit.targets.route import Route
 
 
 class BudgetedProber:
-    """A ``Prober`` whose histories and answers are coded by ``items``."""
+    """The ``Prober`` of one attack."""
 
-    def __init__(self, route: Route, items: Vocabulary, budget: int) -> None:
+    def __init__(self, probes: "Probes", budget: int, attack: str) -> None:
         self.budget = budget
-        self.asked = 0
-        """Queries put to the target, where a repeated history counts once."""
-        self.failed: Flags = np.zeros(len(route.users.users), np.bool_)
-        """The users who lost a probe to an outage."""
-        self._route, self._items = route, items
-        self._spent = np.zeros(len(self.failed), np.int64)
-        self._answered: list[tuple[Words, ItemLists]] = []
+        self._probes, self._attack = probes, attack
+        self._spent = np.zeros(len(probes.failed), np.int64)
 
     def ask(self, users: Codes, histories: ItemLists) -> ItemLists:
         spent = self._spent + np.bincount(users, minlength=len(self._spent))
         if spent.max(initial=0) > self.budget:
             raise RecauditError(
-                f"The attacks need more than {self.budget} queries for one user. Raise "
-                "--queries, or choose fewer --attacks."
+                f"The attack '{self._attack}' needs more than its {self.budget} queries for one "
+                "user. Keep it within knowledge.prober.budget, or raise --queries."
             )
         self._spent = spent
-        lists, failed = self.ask_once(histories)
-        self.failed[users[failed]] = True
+        lists, failed = self._probes.ask(histories)
+        self._probes.failed[users[failed]] = True
         return lists
 
-    def ask_once(self, histories: ItemLists) -> tuple[ItemLists, Flags]:
-        """The lists, and which were lost to an outage, on nobody's budget."""
+
+class Probes:
+    """All that the attacks submit, each distinct history once, coded by ``items``."""
+
+    def __init__(self, route: Route, items: Vocabulary) -> None:
+        self.asked = 0
+        self.failed: Flags = np.zeros(len(route.users.users), np.bool_)
+        """The users who lost a probe to an outage."""
+        self._route, self._items = route, items
+        self._answered: list[tuple[Words, ItemLists]] = []
+
+    def ask(self, histories: ItemLists) -> tuple[ItemLists, Flags]:
+        """The lists, and which were lost to an outage."""
         if not len(histories):
             return ItemLists.empty(0, len(self._items)), np.zeros(0, np.bool_)
         histories = self._route.shaped(histories)

@@ -24,7 +24,7 @@ from recaudit.data import (
     Vocabulary,
 )
 from recaudit.errors import RecauditError
-from recaudit.targets.gathering import announce, asking_order, fresh_ids, random_for
+from recaudit.targets.gathering import asking_order, fresh_ids, random_for
 
 _REPEATED_USERS = 600
 _PROBES_BETWEEN_CHECKS = 1_000
@@ -62,7 +62,7 @@ class Route:
         accounts: pl.Series | None = None,
     ) -> Route | None:
         """Whole histories if different ones get different lists, or else single items."""
-        announce(target, 2 * CHECK_QUERIES, "seeing whether a submitted history is answered")
+        target.announce(2 * CHECK_QUERIES, "seeing whether a submitted history is answered")
         random = random_for(seed, "history check")
         route = cls(target, users, n, seed, accounts)
         for route.single_items in False, True:
@@ -115,7 +115,7 @@ class Route:
         place = np.argsort(asking_order(len(users), self.seed))
         repeated = place < _REPEATED_USERS
         askers = np.concatenate([np.tile(np.arange(len(users)), 2), np.flatnonzero(repeated)])
-        announce(self.target, len(askers), "swapping ids")
+        self.target.announce(len(askers), "swapping ids")
         ids = pl.concat([users.ids().rename("user_id"), self._ids(len(askers) - len(users))])
         order = np.lexsort((random_for(self.seed, "swap").random(len(askers)), place[askers]))
         queries = Queries(ids, submitted.take(askers), self.users.items, with_fields=True)
@@ -146,7 +146,7 @@ class Route:
         ids = pl.concat([self._ids(_BUCKET_IDS), outsiders.head(_BUCKET_IDS).rename("user_id")])
         whole = self.users.lists.take(random.integers(len(self.users.lists), size=2))
         histories = self.shaped(whole).take(np.tile([0, 1], 2 * len(ids)))
-        announce(self.target, len(histories), "seeing whether ids get different models")
+        self.target.announce(len(histories), "seeing whether ids get different models")
         queries = Queries(ids.gather(np.arange(len(histories)) // 4), histories, self.users.items)
         lists, buckets = self.target.answer(queries, self.n).lists, defaultdict(list)
         for row in range(len(ids)):
@@ -161,8 +161,8 @@ class Route:
     def _ask_bare(self, order: Codes) -> Answers:
         """Many servers look up a stored profile only if the request has no history."""
         users, items = self.users.users, self.users.items
-        parts, is_answered = [], getattr(self.target, "takes_id", True)
-        announce(self.target, len(order) * is_answered, "ids without a history")
+        parts, is_answered = [], self.target.takes_id
+        self.target.announce(len(order) * is_answered, "ids without a history")
         for rows in filter(len, np.split(order, [_BARE_PILOT])):
             nothing = ItemLists.empty(len(rows), len(items))
             if is_answered:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from recaudit.data import Recommender
-from recaudit.defences.design import Design
 from recaudit.defences.dp_sgd.models import PRIVATE_VERSIONS
 from recaudit.defences.dp_sgd.training import EPSILONS
-from recaudit.defences.numbers import require_within
+from recaudit.defences.naming import require_within
 from recaudit.errors import InputError
+from recaudit.serving.design import Design
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from torch.func import functional_call, grad, vmap
 from recaudit import progress
 from recaudit.data import ItemLists
 from recaudit.defences import entropy
-from recaudit.defences.guarantee import Guarantee
 from recaudit.errors import RecauditError
 from recaudit.recommenders.neural import Batch, Network, NeuralRecommender
+from recaudit.serving.guarantee import Guarantee
 
 EPSILONS = 0.2, 100
 """The accountant's Renyi orders reach little further."""

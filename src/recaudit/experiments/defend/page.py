@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from recaudit.auditing.numbers import exact_percent, percent
 from recaudit.auditing.results import Verdict
-from recaudit.experiments.defend.results import Comparison, Measurement, Rating, Ratio
+from recaudit.experiments.defend.results import Measurement, Rating, Ratio, Standings
 from recaudit.report.pages import AMBER, GREEN, INK, MUTED, ORANGE, chart, render
 from recaudit.report.wording import NO_PROOF, verdict_with_scope
 
@@ -23,7 +23,7 @@ _CROWDED = (0.05, 0.045)
 """Shares of the axes' width and height within which two labels would overlap."""
 
 
-def page(comparison: Comparison) -> str:
+def page(comparison: Standings) -> str:
     return render(
         "defences.html",
         package="recaudit.experiments.defend",
@@ -37,7 +37,7 @@ def page(comparison: Comparison) -> str:
     )
 
 
-def summary_lines(comparison: Comparison) -> list[str]:
+def summary_lines(comparison: Standings) -> list[str]:
     width = max(len(entry.name) for entry in comparison.defences)
     lines = [
         f"{'':{width}}  {'TPR':>6}  NDCG@10 for members, newcomers",
@@ -57,7 +57,7 @@ def share(ratio: Ratio) -> str:
     return f"{ratio.value:.0%} ({ratio.low:.0%} to {ratio.high:.0%})"
 
 
-def leak_chart(comparison: Comparison, group: str) -> Markup:
+def leak_chart(comparison: Standings, group: str) -> Markup:
     """Candidates are numbered as in the table, since their names are too long for a chart."""
     floor = comparison.fpr / 2
     measured = [entry.choosing for entry in comparison.defences]

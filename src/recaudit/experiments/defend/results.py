@@ -1,16 +1,11 @@
 """What a comparison of defences found. These models are also the shape of defences.json."""
 
-from os import PathLike
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from recaudit import tables
 from recaudit.auditing.results import Finding, Groups, Interval, Rate, Result, Scope, Verdict, Worst
 from recaudit.data import Source
-
-FILES = "defences.json", "defences.html"
 
 
 class Ratio(Result):
@@ -29,7 +24,7 @@ class Rating(Result):
 
 
 class Measurement(Result):
-    """One candidate on one panel of users."""
+    """One candidate on one set of users."""
 
     verdict: Verdict
     scope: Scope
@@ -49,7 +44,7 @@ class Entry(Result):
     scope: Scope
     worst: Worst
     ndcg_at_10: Rate
-    """Of the choosing panel's members, on whom every candidate is rated."""
+    """Of the choosing set's members, on whom every candidate is rated."""
     ndcg_at_10_newcomers: Rate
     epsilon: float | None
     """Null without a guarantee that covers what is served."""
@@ -61,13 +56,11 @@ class Entry(Result):
     confirming: Measurement | None
 
 
-class Comparison(Result):
-    """Leak against quality for each candidate. It holds no user ids."""
-
+class Standings(Result):
     schema_version: Literal[1] = 1
     label: str
     recommended: str | None
-    """Of the candidates that pass on both panels, the best for members."""
+    """Of the candidates that pass on both sets, the best for members."""
     best: str
     """The recommended candidate or, without one, the most promising."""
     reason: str
@@ -90,25 +83,3 @@ class Comparison(Result):
 
     def __getitem__(self, name: str) -> Entry:
         return {entry.name: entry for entry in self.defences}[name]
-
-    def save(self, out: str | PathLike[str]) -> None:
-        """Write defences.json and defences.html into a folder, both or neither."""
-        texts = f"{self.model_dump_json(indent=2)}\n", self.to_html()
-        tables.write_files(
-            {Path(out, name): text.encode() for name, text in zip(FILES, texts, strict=True)}
-        )
-
-    def to_html(self) -> str:
-        from recaudit.experiments.defend.page import page
-
-        return page(self)
-
-    def summary_lines(self) -> list[str]:
-        from recaudit.experiments.defend.page import summary_lines
-
-        return summary_lines(self)
-
-    def __repr__(self) -> str:
-        return f"<Comparison on {self.label!r}: recommended {self.recommended!r}>"
-
-    __str__ = __repr__

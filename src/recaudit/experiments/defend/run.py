@@ -1,27 +1,32 @@
 """Leak against quality for each defence, and which to use."""
 
-from __future__ import annotations
-
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from recaudit import tables
-from recaudit.api.ledger import Ledger
-from recaudit.api.options import AuditOptions, PathName, names_of, require_whole
-from recaudit.defences import Design
+from recaudit.api.reading import Reader
 from recaudit.defences.naming import UNDEFENDED, defended, description, names_in
+from recaudit.engine.options import (
+    Missing,
+    Names,
+    Options,
+    PathName,
+    Plugins,
+    Time,
+    names_of,
+    require_whole,
+)
 from recaudit.errors import InputError
-from recaudit.experiments.defend.built_in import contest_of_designs
-from recaudit.experiments.defend.candidates import usual_defences
-from recaudit.experiments.defend.choosing import choose
-from recaudit.experiments.defend.own import contest_of_variants
-from recaudit.experiments.defend.results import FILES, Comparison
+from recaudit.experiments.defend.candidates import study_of_designs, study_of_variants
+from recaudit.experiments.defend.comparison import FILES, Comparison, choose
+from recaudit.recommenders.building import usual_defences
+from recaudit.serving.design import Design
+from recaudit.tables.files import expanded
 
 PROGRESS = ".recaudit-progress"
-_SAMPLE = 4_000
 _MOST_CANDIDATES = 60
 
 
@@ -29,28 +34,76 @@ def defend(
     data: tables.Table,
     *,
     model: str | None = None,
-    out: PathName | None = None,
-    defences: str | Sequence[str] | None = None,
+    defences: Names | None = None,
     settings: Mapping[str, object] | None = None,
     min_interactions: int | None = None,
     cache_dir: PathName | None = None,
     candidates: Mapping[str, Any] | None = None,
-    members: Any = None,
     test: tables.Table | None = None,
-    auxiliary: tables.Table | None = None,
+    members: Any = None,
+    trained_until: Time | None = None,
     training_data: tables.Table | None = None,
-    **audit_options: Any,
+    missing: Missing | None = None,
+    auxiliary: tables.Table | None = None,
+    out: PathName | None = None,
+    label: str | None = None,
+    fpr: float = Options.fpr,
+    max_tpr: float = Options.max_tpr,
+    attacks: Names | None = None,
+    shadow_model: str = Options.shadow_model,
+    sample: int = 4_000,
+    queries: int = Options.queries,
+    device: str = Options.device,
+    seed: int = Options.seed,
+    top_n: int | None = None,
+    dimensions: int = Options.dimensions,
+    plugin: Plugins = (),
+    user_column: str | None = None,
+    item_column: str | None = None,
+    time_column: str | None = None,
+    encoding: str | None = None,
 ) -> Comparison:
     """Audit and rate each candidate, and recommend the best one that passes twice.
 
-    With ``model``, each of ``defences`` is trained on ``data``, with the model's ``settings``.
-    Finished candidates are kept in ``cache_dir`` or, until the run ends, in ``out``.
+    Give either a ``model`` to train with each defence, or ``candidates`` of your own. The
+    keywords from ``test`` to ``auxiliary`` go with the candidates.
 
-    With ``candidates``, each a target or a folder of exported lists, ``data`` holds the histories
-    and ``test`` the items that were held out from them.
+    Args:
+        data: The interactions to train on or, with candidates, the users' histories.
+        model: A built-in model, or one from a plug-in.
+        defences: The defences to compare, in place of the model's usual ones.
+        settings: Keyword settings for the model.
+        min_interactions: Users and items with fewer rows are dropped. The default is 5.
+        cache_dir: A folder that keeps finished candidates for later runs.
+        candidates: By name, each a target or a folder of exported lists.
+        test: The items that were held out from the histories.
+        members: Who was trained on, as a table or a list of ids.
+        trained_until: In place of ``members``: users first seen later were not trained on.
+        training_data: The rows that were really trained on, to check the labels against.
+        missing: Whether a user without a row got the cold-start list, or nothing.
+        auxiliary: Other users' interactions, which the attacker learns from.
+        out: The folder for defences.json and defences.html.
+        label: The system's name in the report.
+        fpr: The share of non-members that an attack may flag wrongly.
+        max_tpr: The largest share of members that may then be identified.
+        attacks: The only attacks to run. An audit that leaves some out cannot pass.
+        shadow_model: The model that ``st-mia`` and ``dl-mia`` train.
+        sample: The users attacked in each group of each set.
+        queries: The probes for each user.
+        device: Where neural models run: auto, cpu or cuda.
+        seed: One seed gives one result.
+        top_n: The length to cut lists to. Without it, a target is asked for 100.
+        dimensions: The size of fitted item vectors.
+        plugin: Python files that register attacks, models or defences.
+        user_column: The column of user ids, if its name is unusual.
+        item_column: The column of item ids.
+        time_column: The column of times.
+        encoding: The encoding of text files that are not UTF-8.
+
+    Returns:
+        Each candidate's leak and quality, and the recommendation.
     """
-    options = AuditOptions.of({"sample": _SAMPLE} | _given(**audit_options))
-    ledger = Ledger(options.layout)
+    options = Options.of(locals())
     designs: dict[str, Design] = {}
     if candidates:
         _refuse("--candidate", model=model, defences=defences, settings=settings)
@@ -73,41 +126,45 @@ def defend(
     if out is not None:
         inputs = data, members, test, auxiliary, training_data, *options.plugins
         tables.check_outputs([Path(out, name) for name in FILES], inputs)
-    unfinished = None if out is None else Path(out, PROGRESS).expanduser()
-    if candidates and test is not None:
-        side = {
-            "members": members,
-            "test": test,
-            "auxiliary": auxiliary,
-            "training_data": training_data,
-        }
-        contest = contest_of_variants(data, candidates, **side, options=options, ledger=ledger)
+    reader = Reader(options.layout)
+    unfinished = None if out is None else expanded(Path(out, PROGRESS))
+    if candidates:
+        study = study_of_variants(
+            reader,
+            data,
+            candidates,
+            options,
+            members=members,
+            test=test,
+            auxiliary=auxiliary,
+            training_data=training_data,
+        )
     else:
         if cache_dir is not None:
             tables.check_writable(cache_dir)
-        kept_in = unfinished if cache_dir is None else Path(cache_dir).expanduser()
-        contest = contest_of_designs(data, designs, least, kept_in, options, ledger)
-    entries = contest.entries()
-    source = next(iter(ledger.sources.values())).name
+        kept_in = unfinished if cache_dir is None else expanded(cache_dir)
+        study = study_of_designs(reader, data, designs, least, kept_in, options)
+    entries = study.entries()
+    source = next(iter(reader.record.sources.values())).name
     comparison = Comparison(
         label=options.label or f"{model or 'Variants'} on {source}",
         **vars(choose(entries, options.max_tpr)),
-        baseline=contest.baseline,
+        baseline=study.baseline,
         fpr=options.fpr,
         max_tpr=options.max_tpr,
         defences=entries,
         descriptions={name: description(name) for text in designs for name in names_in(text)},
-        counts=ledger.counts,
-        inputs=ledger.sources,
+        counts=dict(reader.record.counts),
+        inputs=dict(reader.record.sources),
         settings=_settings(designs.get(UNDEFENDED), least, options),
     )
     if out is not None:
         comparison.save(out)
-        shutil.rmtree(Path(out, PROGRESS).expanduser(), ignore_errors=True)
+        shutil.rmtree(expanded(Path(out, PROGRESS)), ignore_errors=True)
     return comparison
 
 
-def _designs(plain: Design, defences: str | Sequence[str] | None) -> dict[str, Design]:
+def _designs(plain: Design, defences: Names | None) -> dict[str, Design]:
     """Any that cannot be built is refused here, before the data is read."""
     plain.build()
     if defences is None:
@@ -115,7 +172,7 @@ def _designs(plain: Design, defences: str | Sequence[str] | None) -> dict[str, D
     return {name: defended(plain, name) for name in [UNDEFENDED, *names_of(defences)]}
 
 
-def _settings(plain: Design | None, min_interactions: int, options: AuditOptions) -> dict[str, Any]:
+def _settings(plain: Design | None, min_interactions: int, options: Options) -> dict[str, Any]:
     used: dict[str, Any] = {}
     if plain is not None:
         used = {"model": plain.model, "min_interactions": int(min_interactions)}

@@ -10,32 +10,43 @@ from uuid import uuid4
 import numpy as np
 
 from recaudit import progress
-from recaudit.api.background import without_audited
-from recaudit.api.case import SAMPLE_USERS
-from recaudit.api.ledger import Ledger
+from recaudit.auditing.observations import Observations
 from recaudit.data import (
     Aligned,
     Evidence,
     Flags,
+    Interactions,
     ItemLists,
     ItemVectors,
     Knowledge,
+    Queries,
+    Recommendations,
     Recommender,
     Storable,
 )
+from recaudit.engine.access import Access
+from recaudit.engine.attacking import observe
+from recaudit.engine.knowledge import background_of, learn
+from recaudit.engine.options import Options
 from recaudit.experiments.cache import Arrays, Cache, digest
 from recaudit.experiments.datasets import Dataset, Folder, cache_folder
-from recaudit.experiments.protocol import Group, HoldOut, Split, split_users
-from recaudit.experiments.setting import Setting, lists_for
-from recaudit.recommenders.building import settings_of
+from recaudit.experiments.protocol import (
+    Cohort,
+    HoldOut,
+    Thirds,
+    paper_design,
+    paper_hold_out,
+    split_users,
+)
 from recaudit.recommenders.ranking import popular
 from recaudit.registry import RECOMMENDERS, load_plugins
-from recaudit.tables import Layout
+from recaudit.serving.design import Design
+from recaudit.tables import LabelledVectors
 from recaudit.vectors import fit_vectors
 
 GroupName = Literal["target", "shadow"]
-SettingName = Literal["paper", "usual"]
-SETTINGS: tuple[SettingName, ...] = ("paper", "usual")
+SettingName = Literal["paper", "usual", "history"]
+LIST_SETTINGS: tuple[SettingName, ...] = ("paper", "usual")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +55,7 @@ class Cell:
 
     knowledge: Knowledge
     evidence: Evidence
-    group: Group
+    cohort: Cohort
     training_seconds: float
     """As first measured, like ``listing_seconds``, even if the cache supplied the result."""
     listing_seconds: float
@@ -52,7 +63,7 @@ class Cell:
 
     @property
     def is_member(self) -> Flags:
-        return self.group.is_member
+        return self.cohort.is_member
 
 
 def load_sources(plugins: Iterable[Folder]) -> dict[str, str]:
@@ -69,6 +80,8 @@ def load_sources(plugins: Iterable[Folder]) -> dict[str, str]:
 
 @dataclass(eq=False)
 class Lab:
+    """Gives any cell of the reproduction from the cache, and computes what is missing."""
+
     datasets: Mapping[str, Dataset]
     seed: int = 0
     cache_dir: Folder | None = None
@@ -83,39 +96,38 @@ class Lab:
 
     def __post_init__(self) -> None:
         self.cache = Cache(cache_folder(self.cache_dir))
-        self._splits: dict[tuple[str, HoldOut], Split] = {}
+        self._splits: dict[tuple[str, HoldOut], Thirds] = {}
         self._vectors: dict[tuple[str, HoldOut, int], tuple[ItemVectors, float]] = {}
         self._latest: dict[str, tuple[Recommender, float]] = {}
         # Stands in for a plug-in's source where that is unknown: no later run may trust it.
         self._this_run = uuid4().hex
 
-    def setting(self, model: str, name: SettingName = "paper") -> Setting:
-        """Both settings hold out the same items, so that one trained model serves them."""
-        paper = Setting.paper(model)
-        chosen = paper if name == "paper" else Setting(model, hold_out=paper.hold_out)
-        return replace(chosen, options={**chosen.options, **self.settings.get(model, {})})
+    def design(self, model: str, setting: SettingName = "paper") -> Design:
+        """In ``history``, the usual model serves everyone from their history, and can be probed."""
+        newcomers = "history" if setting == "history" else "popular"
+        usual = Design(model, device=self.device, newcomers=newcomers)
+        design = paper_design(model, self.device) if setting == "paper" else usual
+        return design.with_settings(**self.settings.get(model, {}))
 
-    def split(self, dataset: str, model: str) -> Split:
-        amount = self.setting(model).hold_out
+    def split(self, dataset: str, model: str) -> Thirds:
+        """All settings hold out the same items, so that one trained model serves them."""
+        amount = paper_hold_out(model)
         if (dataset, amount) not in self._splits:
             histories = self.datasets[dataset].histories
             self._splits[dataset, amount] = split_users(histories, seed=self.seed, amount=amount)
         return self._splits[dataset, amount]
 
-    def background(self, dataset: str, model: str) -> ItemLists:
-        """The auxiliary histories, less any that a target user also has, as in an audit."""
-        split = self.split(dataset, model)
-        auxiliary, audited = split.auxiliary, split.target.histories
-        kept = without_audited(
-            auxiliary, Aligned(audited, audited.users, audited.items), self.seed, Ledger(Layout())
-        )
-        return audited.lists if kept is None else kept
-
     def item_vectors(self, dataset: str, model: str, dimensions: int) -> tuple[ItemVectors, float]:
         """Vectors from the auxiliary users, and the seconds that fitting them took."""
-        key = dataset, self.setting(model).hold_out, dimensions
+        key = dataset, paper_hold_out(model), dimensions
         if key not in self._vectors:
-            histories, started = self.background(dataset, model), perf_counter()
+            thirds = self.split(dataset, model)
+            audited = thirds.target.histories
+            aligned = Aligned(audited, audited.users, audited.items)
+            histories, started = (
+                background_of(aligned, thirds.auxiliary, self.seed)[0],
+                perf_counter(),
+            )
             vectors = fit_vectors(
                 histories, dimensions=dimensions, seed=self.seed, method=self.vectors
             )
@@ -125,74 +137,95 @@ class Lab:
     def model(
         self, dataset: str, model: str, group: GroupName = "target", setting: SettingName = "paper"
     ) -> Recommender:
-        """The recommender that was fitted on the group's members."""
+        """The model that was fitted on the members of the target or shadow users."""
         users = getattr(self.split(dataset, model), group)
-        return self._fitted(self.setting(model, setting), users, f"{dataset} ({group})")[0]
+        return self._fitted(self.design(model, setting), users, f"{dataset} ({group})")[0]
 
     def cell(
         self, dataset: str, model: str, group: GroupName = "target", setting: SettingName = "paper"
     ) -> Cell:
-        users: Group = getattr(self.split(dataset, model), group)
-        histories = users.histories.lists
-        served = self._served(self.setting(model, setting), users, f"{dataset} ({group})")
-        lists = ItemLists.from_lengths(served["lengths"], served["items"], histories.n_items)
-        evidence = Evidence(np.arange(len(histories)), histories, lists)
-        sampled = np.random.default_rng(self.seed).permutation(len(evidence))[:SAMPLE_USERS]
-        empty_account = ItemLists.empty(1, histories.n_items)
-        vectors, vector_seconds = self.item_vectors(dataset, model, self.dimensions)
-        knowledge = Knowledge(
-            vectors,
-            cold_start=popular(users.members.lists, empty_account, self.top_n, keep_seen=True),
-            background=self.background(dataset, model),
-            has_auxiliary=True,
-            sample=evidence.take(np.sort(sampled)),
-            top_n=self.top_n,
-            seed=self.seed,
-            ordered=users.histories.ordered,
-            device=self.device,
+        """Its ``knowledge``, ``evidence`` and ``is_member``, for attacks on plain lists."""
+        users: Cohort = getattr(self.split(dataset, model), group)
+        histories, n_items = users.histories, users.histories.lists.n_items
+        served = self._served(self.design(model, setting), users, f"{dataset} ({group})")
+        lists = ItemLists.from_lengths(served["lengths"], served["items"], n_items)
+        default = popular(
+            users.members.lists, ItemLists.empty(1, n_items), self.top_n, keep_seen=True
         )
+        one, nobody = (histories.users.subset(np.arange(count)) for count in (1, 0))
+        found = Recommendations(
+            replace(histories, lists=lists), nobody, Interactions(one, histories.items, default)
+        )
+        access = self._access(dataset, model)
+        knowledge, batches, _ = learn(histories, histories.users, found, access, self._options)
         training_seconds, listing_seconds = served["seconds"].tolist()
+        vector_seconds = self.item_vectors(dataset, model, self.dimensions)[1]
+        evidence = batches.evidence(np.arange(len(lists)))
         return Cell(knowledge, evidence, users, training_seconds, listing_seconds, vector_seconds)
 
-    def _served(self, setting: Setting, users: Group, label: str) -> Arrays:
+    def probed(self, dataset: str, model: str, attack: str) -> Observations:
+        """What an attack that submits histories makes of the target users, in ``history``."""
+        users, fitted = (
+            self.split(dataset, model).target,
+            self.model(dataset, model, "target", "history"),
+        )
+        service = self.design(model, "history").serve(fitted, users.members, self.seed)
+        access = replace(self._access(dataset, model), target=service)
+        return observe(users.challenge(), access, replace(self._options, attacks=[attack]))[0]
+
+    @property
+    def _options(self) -> Options:
+        return Options(seed=self.seed, top_n=self.top_n, device=self.device)
+
+    def _access(self, dataset: str, model: str) -> Access:
+        auxiliary = self.split(dataset, model).auxiliary
+        vectors, _ = self.item_vectors(dataset, model, self.dimensions)
+        known = np.flatnonzero(vectors.known)
+        labelled = LabelledVectors(auxiliary.items, known, [vectors.values[known]])
+        return Access(auxiliary=auxiliary, item_vectors=labelled)
+
+    def _served(self, design: Design, users: Cohort, label: str) -> Arrays:
         def serve() -> Arrays:
-            model, training_seconds = self._fitted(setting, users, label)
+            model, training_seconds = self._fitted(design, users, label)
             started = perf_counter()
-            service = setting.serve(model, users, seed=self.seed)
-            lists = lists_for(service, users.histories, self.top_n).lists
+            asked = users.histories
+            service = design.serve(model, users.members, self.seed)
+            lists = service.answer(
+                Queries(asked.users.ids(), asked.lists, asked.items), self.top_n
+            ).lists
             seconds = np.array([training_seconds, perf_counter() - started])
             return {"lengths": lists.lengths, "items": lists.items, "seconds": seconds}
 
-        serving = setting.members_keep_seen, setting.newcomers_keep_seen, self.top_n
-        key = digest(self._key(setting, users), users.histories.lists, users.is_member, serving)
+        serving = design.members_keep_seen, design.newcomers_keep_seen, design.newcomers, self.top_n
+        key = digest(self._key(design, users), users.histories.lists, users.is_member, serving)
         return self.cache.fetch("lists", key, serve)
 
-    def _fitted(self, setting: Setting, users: Group, label: str) -> tuple[Recommender, float]:
-        key = self._key(setting, users)
+    def _fitted(self, design: Design, users: Cohort, label: str) -> tuple[Recommender, float]:
+        key = self._key(design, users)
         if key not in self._latest:
-            self._latest = {key: self._restored(setting, key) or self._train(setting, users, label)}
+            self._latest = {key: self._restored(design, key) or self._train(design, users, label)}
         return self._latest[key]
 
-    def _restored(self, setting: Setting, key: str) -> tuple[Recommender, float] | None:
-        model = setting.build(self.device)
+    def _restored(self, design: Design, key: str) -> tuple[Recommender, float] | None:
+        model = design.build()
         if not isinstance(model, Storable) or (stored := self.cache.load("models", key)) is None:
             return None
         model.load_weights({name[1:]: stored[name] for name in stored if name.startswith(".")})
         return model, float(stored["seconds"])
 
-    def _train(self, setting: Setting, users: Group, label: str) -> tuple[Recommender, float]:
-        progress.say(f"Training {setting.model} on {label}, seed {self.seed}")
+    def _train(self, design: Design, users: Cohort, label: str) -> tuple[Recommender, float]:
+        progress.say(f"Training {design.model} on {label}, seed {self.seed}")
         started = perf_counter()
-        model = setting.train(users, seed=self.seed, device=self.device)
+        model = design.fit(users.members, self.seed)
         seconds = perf_counter() - started
         if isinstance(model, Storable):
             # The dot keeps the model's own names apart from ours.
             weights = {f".{name}": array for name, array in model.weights().items()}
-            self.cache.save("models", self._key(setting, users), {"seconds": seconds, **weights})
+            self.cache.save("models", self._key(design, users), {"seconds": seconds, **weights})
         return model, seconds
 
-    def _key(self, setting: Setting, users: Group) -> str:
-        name = setting.model
+    def _key(self, design: Design, users: Cohort) -> str:
+        name = design.model
         source = None if name in RECOMMENDERS.built_in else self.sources.get(name, self._this_run)
-        values = settings_of(name) | dict(setting.options)
+        values = design.all_settings | dict(design.settings)
         return digest(name, sorted(values.items()), source, self.seed, users.members.lists)

@@ -11,19 +11,20 @@ import numpy as np
 from recaudit import progress
 from recaudit.attacks.shadow_examples import differences
 from recaudit.attacks.shadow_free import ShadowFree
-from recaudit.attacks.suite import Suite
+from recaudit.attacks.suite import Suite, share_out
+from recaudit.auditing.scores import LabelledScores, measure
 from recaudit.data import Evidence, Flags, Floats, Knowledge, ShadowExamples
 from recaudit.errors import NotApplicableError
 from recaudit.experiments.cache import Arrays, digest
 from recaudit.experiments.reproduce import paper
-from recaudit.experiments.reproduce.lab import SETTINGS, Cell, Lab, SettingName
+from recaudit.experiments.reproduce.lab import LIST_SETTINGS, Cell, Lab, SettingName
 from recaudit.experiments.reproduce.plan import Baseline, CellName, Plan
 from recaudit.recommenders.quality import beside_popular
-from recaudit.recommenders.ranking import popular
 from recaudit.registry import ATTACKS
-from recaudit.stats import Roc
 
 Row = dict[str, Any]
+
+_NO_SHADOW = {"shadow_model": None, "shadow_dataset": None}
 
 
 @dataclass
@@ -42,10 +43,13 @@ class Measurer:
 
     def run(self) -> None:
         for target in progress.track(self.plan.targets, "Target recommenders"):
-            cells = {name: self.lab.cell(*target, setting=name) for name in SETTINGS}
+            cells = {name: self.lab.cell(*target, setting=name) for name in LIST_SETTINGS}
             self._add("quality", target, **_quality(cells["usual"]))
-            for name, cell in cells.items():
-                self._attack_lists(target, name, cell)
+            not_run: dict[str, str] = {}
+            for setting, cell in cells.items():
+                not_run |= self._attack_lists(target, setting, cell)
+            for name, reason in not_run.items():
+                self._probe(target, name, reason)
             if paper.SHADOW_FREE in self.plan.attacks:
                 self._ablate(target, cells["paper"])
         for shadow in progress.track(self.plan.shadows, "Shadow recommenders"):
@@ -56,28 +60,53 @@ class Measurer:
             except NotApplicableError as reason:
                 self._leave_out(baseline.attack, baseline.target, str(reason))
 
-    def _attack_lists(self, target: CellName, setting: SettingName, cell: Cell) -> None:
+    def _attack_lists(self, target: CellName, setting: SettingName, cell: Cell) -> dict[str, str]:
+        """Returns why the other attacks did not run."""
+        not_run: dict[str, str] = {}
         for name in self.plan.attacks:
             started = perf_counter()
             suite = Suite.prepare([name], cell.knowledge)
             scored = suite.score(cell.evidence)
             seconds = perf_counter() - started
-            if name in suite.not_run:
-                if name == paper.SHADOW_FREE or name in ATTACKS.plugged_in:
-                    self._leave_out(name, target, suite.not_run[name])
-                else:
-                    self.plan.left_out.add(f"{name}, wherever plain lists do not allow it.")
-                continue
-            scores, threshold = (
-                scored[name],
-                getattr(suite.attacks[name], "threshold", None),
+            not_run |= suite.not_run
+            if name in scored:
+                self._compare(
+                    target, name, setting, scored[name], suite.attacks[name], cell.is_member
+                )
+            if name in scored and (name, setting) == (paper.SHADOW_FREE, "paper"):
+                self._add(
+                    "timings", target, attack=name, **_NO_SHADOW, **_seconds(seconds, cell, None)
+                )
+                self.into.scores.setdefault(target, (scored[name], cell.is_member))
+        return not_run
+
+    def _probe(self, target: CellName, name: str, reason: str) -> None:
+        """Probing is slow and no part of the paper, so it is for attacks that were asked for."""
+        if name not in (paper.SHADOW_FREE, *self.plan.named, *ATTACKS.plugged_in):
+            self.plan.left_out.add(f"{name}, wherever plain lists do not allow it.")
+            return
+        if name in share_out(1, [name]):
+            observed, is_member = (
+                self.lab.probed(*target, name),
+                self.lab.split(*target).target.is_member,
             )
-            names = {"attack": name, "shadow_model": None, "shadow_dataset": None}
-            figures = _figures(scores, threshold, cell.is_member)
-            self._add("comparison", target, **names, setting=setting, **figures)
-            if (name, setting) == (paper.SHADOW_FREE, "paper"):
-                self._add("timings", target, **names, **_seconds(seconds, cell, None))
-                self.into.scores.setdefault(target, (scores, cell.is_member))
+            if attack := observed.suite.attacks.get(name):
+                self._compare(target, name, "history", observed.scores[name], attack, is_member)
+                return
+            reason = observed.suite.not_run[name]
+        self._leave_out(name, target, reason)
+
+    def _compare(
+        self,
+        target: CellName,
+        name: str,
+        setting: SettingName,
+        scores: Floats,
+        attack: object,
+        is_member: Flags,
+    ) -> None:
+        figures = _figures(scores, getattr(attack, "threshold", None), is_member)
+        self._add("comparison", target, attack=name, **_NO_SHADOW, setting=setting, **figures)
 
     def _attack_with_shadow(self, baseline: Baseline) -> None:
         name, target, (shadow_dataset, shadow_model) = baseline
@@ -104,7 +133,8 @@ class Measurer:
         def add(varied: str, value: int, knowledge: Knowledge, evidence: Evidence) -> None:
             scored = Suite.prepare([paper.SHADOW_FREE], knowledge).score(evidence)
             for scores in scored.values():
-                rates = _rates(scores > ShadowFree.threshold, cell.is_member)
+                figures = _figures(scores, ShadowFree.threshold, cell.is_member)
+                rates = {rate: figures[rate] for rate in paper.RATES}
                 self._add("ablations", target, varied=varied, value=value, **rates)
 
         knowledge, evidence = cell.knowledge, cell.evidence
@@ -129,23 +159,19 @@ def _features(cell: Cell) -> Floats:
     return differences(cell.evidence.histories, cell.evidence.lists, cell.knowledge.vectors)
 
 
-def _rates(flagged: Flags, is_member: Flags) -> Row:
-    outcomes = flagged == is_member, flagged[is_member], flagged[~is_member]
-    return {name: float(flags.mean()) for name, flags in zip(paper.RATES, outcomes, strict=True)}
-
-
 def _figures(scores: Floats, threshold: float | None, is_member: Flags) -> Row:
     """A user without a score stays in, and is called a non-member."""
-    roc = Roc.of(scores[is_member], scores[~is_member])
+    labelled = LabelledScores({"": scores}, is_member, np.zeros_like(is_member))
+    found, (roc,) = (
+        measure(labelled, "", description="", threshold=threshold, fpr=0.01),
+        labelled.rocs(""),
+    )
     row: Row = {}
-    for name, (value, low, high) in (("auc", roc.auc()), ("tpr_at_1pct_fpr", roc.tpr_at(0.01))):
+    for name, (value, low, high) in ("auc", roc.auc()), ("tpr_at_1pct_fpr", roc.tpr_at(0.01)):
         row |= {name: value, f"{name}_low": low, f"{name}_high": high}
     row["reversed_tpr_at_1pct_fpr"] = roc.reversed().tpr_at(0.01).value
-    row |= (
-        dict.fromkeys(paper.RATES) if threshold is None else _rates(scores > threshold, is_member)
-    )
-    unscored = int(np.isnan(scores).sum())
-    return row | {"members": roc.members, "non_members": roc.non_members, "unscored": unscored}
+    row |= {rate: getattr(found, rate) for rate in paper.RATES} | dict(labelled.groups)
+    return row | {"unscored": found.unscored.members + found.unscored.non_members}
 
 
 def _seconds(attack: float, target: Cell, shadow: Cell | None) -> Row:
@@ -153,7 +179,7 @@ def _seconds(attack: float, target: Cell, shadow: Cell | None) -> Row:
     vectors, shadowing = target.vector_seconds, 0.0
     if shadow is not None:
         shadowing = shadow.training_seconds + shadow.listing_seconds
-        if shadow.knowledge.vectors is not target.knowledge.vectors:
+        if not np.array_equal(shadow.knowledge.vectors.values, target.knowledge.vectors.values):
             vectors += shadow.vector_seconds
     parts = {"vector_seconds": vectors, "shadow_seconds": shadowing, "attack_seconds": attack}
     return {"seconds": sum(parts.values()), **parts}
@@ -161,7 +187,6 @@ def _seconds(attack: float, target: Cell, shadow: Cell | None) -> Row:
 
 def _quality(cell: Cell) -> Row:
     rows = np.flatnonzero(cell.is_member)
-    members, wanted = cell.evidence.take(rows), cell.group.held_out.take(rows)
-    best_sellers = popular(members.histories, members.histories, 10, keep_seen=False)
-    figures = beside_popular(members.lists, best_sellers, wanted)
+    members, wanted = cell.evidence.take(rows), cell.cohort.held_out.take(rows)
+    figures = beside_popular(members.lists, members.histories, wanted)
     return figures | {"training_seconds": cell.training_seconds}

@@ -3,7 +3,7 @@
 import platform
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from recaudit.data import Flags, Floats
 from recaudit.experiments.reproduce import paper
-from recaudit.experiments.reproduce.lab import Lab
+from recaudit.experiments.reproduce.lab import Lab, SettingName
 from recaudit.experiments.reproduce.measuring import Measurements, Row
 from recaudit.experiments.reproduce.outcome import Reproduction
 from recaudit.experiments.reproduce.plan import CellName, Plan
@@ -94,7 +94,7 @@ def _side_by_side(comparison: pl.DataFrame) -> list[Row]:
     keys = "dataset", "target", "attack"
     rows: dict[tuple[str, ...], Row] = {}
     for row in _over_seeds(comparison.filter(pl.col("shadow_model").is_null()), *keys, "setting"):
-        blank = {key: row[key] for key in keys} | {"paper": None, "usual": None}
+        blank = {key: row[key] for key in keys} | dict.fromkeys(get_args(SettingName))
         rows.setdefault(tuple(row[key] for key in keys), blank)[row["setting"]] = row
     return list(rows.values())
 

@@ -28,6 +28,8 @@ class Plan:
     attacks: list[str]
     """Those that need no shadow model."""
     baselines: list[Baseline]
+    named: Sequence[str] = ()
+    """The attacks that were asked for by name."""
     left_out: set[str] = field(default_factory=set)
     """What could not be run, and why."""
 
@@ -80,7 +82,9 @@ def make_plan(
         for target in targets
         for shadow in shadows(attack, target)
     ]
-    plan = Plan(targets, [name for name in names if name not in paper.BASELINES], baselines)
+    plan = Plan(
+        targets, [name for name in names if name not in paper.BASELINES], baselines, attacks or ()
+    )
     if not plan.attacks and not baselines:
         raise InputError("No cell fits these choices. Leave out --quick, or name more attacks.")
     # An unknown name or a missing extra should stop the run now, not after the training.

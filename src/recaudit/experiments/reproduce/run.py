@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
-from recaudit.api.options import names_of, require_whole
+from recaudit import progress
+from recaudit.engine.options import names_of, require_whole
 from recaudit.errors import InputError
 from recaudit.experiments.datasets import Dataset, Folder, cache_folder, load_datasets, read_dataset
 from recaudit.experiments.public_sets import PUBLIC_SETS
@@ -16,6 +17,7 @@ from recaudit.experiments.reproduce.measuring import Measurements, Measurer
 from recaudit.experiments.reproduce.outcome import Reproduction
 from recaudit.experiments.reproduce.page import write_all
 from recaudit.experiments.reproduce.plan import Plan, make_plan
+from recaudit.native import require_live_threads
 from recaudit.recommenders.building import is_sequential
 from recaudit.registry import ATTACKS, RECOMMENDERS
 from recaudit.tables import Table, check_outputs, check_writable
@@ -49,13 +51,32 @@ def reproduce(
     shadow_dataset: str | None = None,
     settings: Mapping[str, Mapping[str, object]] | None = None,
 ) -> Reproduction:
-    """Measure the paper's cells again, and write tables, figures and a page to ``out``.
+    """Measure the paper's cells again, and write tables, figures and a page.
 
-    ``datasets``, ``models`` and ``attacks`` pick cells, as lists or as text with commas.
-    ``dataset`` adds one's own data, as a mapping or as ``NAME=FILE`` texts; without ``data_dir``
-    or ``datasets`` it is all that runs. ``settings`` overrides the defaults of a model or a
-    baseline, as in ``{"ncf": {"epochs": 5}}``.
+    Args:
+        out: The folder to write into.
+        data_dir: The folder that holds the public data sets. Without it they are downloaded.
+        seed: The first seed.
+        seeds: How many seeds to repeat with, to show the spread.
+        datasets: The only data sets to run, as a list or as text with commas.
+        models: The only target models to run.
+        attacks: The only attacks to run.
+        quick: Whether to run only a few cheap cells.
+        vectors: How item vectors are fitted: svd, or sgd as in the paper.
+        dataset: Your own data, by name or as ``NAME=FILE``. Given alone, it is all that runs.
+        plugin: Python files that register attacks or models.
+        top_n: The length of each list.
+        dimensions: The size of the item vectors.
+        device: Where neural models run: auto, cpu or cuda.
+        cache_dir: Where trained models and lists are kept, in place of the usual folder.
+        shadow_model: The baselines' shadow model, in place of the paper's.
+        shadow_dataset: The data set of that model.
+        settings: Other settings for a model or a baseline, as in ``{"ncf": {"epochs": 5}}``.
+
+    Returns:
+        The tables as Polars frames, and whether each of the paper's claims holds.
     """
+    require_live_threads()
     _check(vectors, seed=seed, seeds=seeds, top_n=top_n, dimensions=dimensions)
     sources = load_sources([plugin] if isinstance(plugin, str | PathLike) else plugin)
     settings = settings or {}
@@ -71,7 +92,13 @@ def reproduce(
         shadow_dataset=shadow_dataset,
     )
     check_outputs([Path(out, name) for name in _TABLES], own.values())
-    check_writable(cache_folder(cache_dir))
+    try:
+        check_writable(cache_folder(cache_dir))
+    except InputError:
+        if cache_dir is not None:
+            raise
+        cache_dir = Path(out, "cache")
+        progress.say(f"The usual cache folder is read-only, so work is kept in {cache_dir}.")
     needed = dict.fromkeys(system.dataset for system in plan.systems)
     data = {name: read_dataset(own[name]) for name in needed if name in own}
     others = [name for name in needed if name not in own]
@@ -84,7 +111,7 @@ def reproduce(
         for system in plan.systems:
             # Too few users or a wrong setting should stop the run before any training.
             lab.split(*system)
-            lab.setting(system.model).build(device)
+            lab.design(system.model).build()
         Measurer(lab, plan, measured).run()
     if not measured.rows["comparison"]:
         raise InputError(f"No attack could run. {min(plan.left_out)}")

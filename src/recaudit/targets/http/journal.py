@@ -3,23 +3,19 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from os import PathLike
+from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from pydantic_core import from_json, to_json
 
-from recaudit import progress
-from recaudit.data import Outcome, Target
+from recaudit.data import Outcome
 from recaudit.targets.http.fields import DATE
 from recaudit.targets.rows import AT_FIRST, Reply
 
 # Older replies may come from a model that has since been retrained.
 _MAX_AGE = 12 * 3600
 JOURNAL = ".recaudit-journal.jsonl"
-
-T = TypeVar("T")
 
 
 class ServerChangedError(Exception):
@@ -33,7 +29,7 @@ class Journal:
         self._path = path
         self.earlier = _read(path)
         """What an unfinished run was told, by key."""
-        self.reused = self.outages = 0
+        self.outages = 0
         self._asked: Counter[str] = Counter()
         self._file: BinaryIO | None = None
         if not self.earlier:
@@ -115,43 +111,3 @@ def _read(path: Path) -> dict[str, Reply]:
             replies[key] = Reply(outcome, items, scores, fields)
     # Nothing but refusals means a wrong address or a broken server, which may be mended by now.
     return replies if any(reply.items for reply in replies.values()) else {}
-
-
-def resumed(
-    run: Callable[[], T],
-    target: Target | None,
-    folder: str | PathLike[str] | None,
-    *,
-    keep_after_outages: bool = False,
-) -> T:
-    """Keep a server's replies in ``folder`` until ``run`` has ended without an error.
-
-    Other targets are asked afresh, since nothing shows that a function is the same as last time.
-    """
-    if folder is None or target is None or not hasattr(target, "journal"):
-        return run()
-    path = Path(folder, JOURNAL).expanduser()
-    target.journal = journal = Journal(path)
-    if journal.earlier:
-        progress.say(
-            f"Resuming with {len(journal.earlier):,} replies from an unfinished run. "
-            f"To start afresh, delete {path}."
-        )
-    keep = True
-    try:
-        result = run()
-        keep = keep_after_outages and journal.outages > 0
-        return result
-    except ServerChangedError:
-        keep = False
-    finally:
-        target.journal = None
-        journal.close(keep=keep)
-    progress.say("The server has changed since the unfinished run, so this one starts afresh.")
-    return resumed(run, target, folder, keep_after_outages=keep_after_outages)
-
-
-def reused_replies(target: Target | None) -> int:
-    """How many replies the present run has taken from an earlier one."""
-    journal: Journal | None = getattr(target, "journal", None)
-    return 0 if journal is None else journal.reused

@@ -7,26 +7,32 @@ from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from pydantic_core import to_json
 
 from recaudit import progress
-from recaudit.data import Answers, Codes, Queries
+from recaudit.data import Answers, Codes, Interactions, Queries, Target
+from recaudit.tables.files import expanded
 from recaudit.targets.http.client import Client, Job
 from recaudit.targets.http.fields import Describer
-from recaudit.targets.http.journal import Journal, ServerChangedError, has_changed
+from recaudit.targets.http.journal import JOURNAL, Journal, ServerChangedError, has_changed
 from recaudit.targets.http.template import TargetFile, Template
 from recaudit.targets.rows import OUTAGE, Query, Reply, answers_of, each_query, field_frame
+
+T = TypeVar("T")
 
 _VERIFIED_SHARE = 0.05
 _VERIFIED = 20, 2_000
 """The fewest and the most of a batch's journalled requests that are asked again."""
 
 
-class HttpTarget:
+class HttpTarget(Target):
+    sends_fields = True
+
     def __init__(self, settings: TargetFile, name: str) -> None:
         self._settings, self._name = settings, name
         self._template = Template(settings, name)
@@ -36,24 +42,44 @@ class HttpTarget:
         self.takes_id = "user_id" in self._template.fields
         self.takes_history = "history" in self._template.fields
         self.takes_side_information = bool(self._template.fields & {"attributes", "friends"})
-        self.journal: Journal | None = None
+        self._journal: Journal | None = None
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
         return cls(TargetFile.read(path), str(path))
 
-    def with_other_id_type(self) -> Self | None:
+    def with_other_id_type(self, users: Interactions) -> tuple[Target, Interactions] | None:
         """Only a body tells a number from text."""
         if self._settings.body is None:
             return None
         other = "text" if self._settings.ids == "number" else "number"
-        return type(self)(
-            self._settings.model_copy(update={"ids": other, "retries": 2}), self._name
-        )
+        settings = self._settings.model_copy(update={"ids": other, "retries": 2})
+        return HttpTarget(settings, self._name), users
 
-    @property
-    def last_refusal(self) -> str:
-        return self._client.last_refusal
+    def resuming(
+        self, run: Callable[[], T], folder: str | PathLike[str] | None, *, retry_lost: bool = False
+    ) -> T:
+        if folder is None:
+            return run()
+        path, keep = expanded(Path(folder, JOURNAL)), True
+        self._journal = journal = Journal(path)
+        self.reused_replies = 0
+        if journal.earlier:
+            progress.say(
+                f"Resuming with {len(journal.earlier):,} replies from an unfinished run. "
+                f"To start afresh, delete {path}."
+            )
+        try:
+            result = run()
+            keep = retry_lost and journal.outages > 0
+            return result
+        except ServerChangedError:
+            keep = False
+        finally:
+            self._journal = None
+            journal.close(keep=keep)
+        progress.say("The server has changed since the unfinished run, so this one starts afresh.")
+        return self.resuming(run, folder, retry_lost=retry_lost)
 
     def announce(self, requests: int, purpose: str) -> None:
         rate = self._settings.rate
@@ -63,7 +89,7 @@ class HttpTarget:
         )
 
     def answer(self, queries: Queries, n: int) -> Answers:
-        replies, journal = [OUTAGE] * len(queries), self.journal
+        replies, journal = [OUTAGE] * len(queries), self._journal
         keys: list[str] = []
         rows = np.arange(len(queries))
         if journal is not None:
@@ -73,7 +99,7 @@ class HttpTarget:
             for row in kept:
                 replies[row] = journal.earlier[keys[row]]
             self._verify(queries, kept, replies, n)
-            journal.reused += len(kept)
+            self.reused_replies += len(kept)
 
         def deliver(place: int, reply: Reply) -> None:
             replies[rows[place]] = reply
@@ -81,6 +107,7 @@ class HttpTarget:
                 journal.add(keys[rows[place]], reply)
 
         self._ask(queries.take(rows), n, deliver)
+        self.last_refusal = self._client.last_refusal
         fields = field_frame(replies) if queries.with_fields else None
         return replace(answers_of(replies), fields=fields)
 

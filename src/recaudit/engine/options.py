@@ -1,4 +1,4 @@
-"""The keyword options that the public functions share, checked in one place."""
+"""The options that the public functions share, checked in one place."""
 
 from __future__ import annotations
 
@@ -11,10 +11,17 @@ from typing import Any, Literal, Self
 
 from recaudit import tables
 from recaudit.errors import InputError
+from recaudit.native import require_live_threads
 from recaudit.registry import ATTACKS, load_plugins
 
 PathName = str | PathLike[str]
-ASKED_TOP_N = 100
+Plugins = PathName | Sequence[PathName]
+Names = str | Sequence[str]
+"""A list of names, or text with commas."""
+Missing = Literal["fallback", "refusal"]
+Time = str | float | date
+
+_ASKED_TOP_N = 100
 _LIMITS = {
     "seed": (0, 2**63 - 1),
     "top_n": (1, 10_000),
@@ -26,24 +33,33 @@ _LIMITS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Options of every function."""
+    """``recaudit.audit`` documents each."""
 
     seed: int = 0
     top_n: int | None = None
-    """Lists are cut to this length. Without it, given lists stay whole and 100 is asked for."""
     dimensions: int = 100
-    plugin: PathName | Sequence[PathName] = ()
+    plugin: Plugins = ()
     user_column: str | None = None
     item_column: str | None = None
     time_column: str | None = None
     encoding: str | None = None
+    fpr: float = 0.01
+    max_tpr: float = 0.05
+    attacks: Names | None = None
+    label: str | None = None
+    prior: float = 0.1
+    missing: Missing | None = None
+    trained_until: Time | None = None
+    sample: int = 5_000
+    queries: int = 50
+    shadow_model: str = "icf"
+    device: str = "auto"
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Self:
-        """Check the options, and load any plug-ins."""
-        known = [field.name for field in fields(cls)]
-        if unknown := sorted(set(given) - set(known)):
-            raise InputError(f"There is no option '{unknown[0]}'. Choose from {', '.join(known)}.")
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        """Check the options among a public function's arguments, and load any plug-ins."""
+        require_live_threads()
+        given = {field.name: arguments.get(field.name) for field in fields(cls)}
         options = cls(**{name: value for name, value in given.items() if value is not None})
         load_plugins(options.plugins)
         options._check()
@@ -59,39 +75,17 @@ class Options:
 
     @property
     def asked_n(self) -> int:
-        return self.top_n or ASKED_TOP_N
-
-    def _check(self) -> None:
-        for name, (least, most) in _LIMITS.items():
-            if (value := getattr(self, name, None)) is not None:
-                require_whole(name, value, least, most)
-
-
-@dataclass(frozen=True, kw_only=True)
-class AuditOptions(Options):
-    """Options of every function that gives a verdict."""
-
-    fpr: float = 0.01
-    max_tpr: float = 0.05
-    attacks: str | Sequence[str] | None = None
-    label: str | None = None
-    prior: float = 0.1
-    missing: Literal["fallback", "refusal"] | None = None
-    trained_until: str | float | date | None = None
-    sample: int = 5_000
-    queries: int = 50
-    shadow_model: str = "icf"
-    device: str = "auto"
+        return self.top_n or _ASKED_TOP_N
 
     @property
     def attack_names(self) -> list[str] | None:
         """The attacks asked for by name, which may include those that learn."""
-        if self.attacks is None:
-            return None
-        return names_of(self.attacks)
+        return None if self.attacks is None else names_of(self.attacks)
 
     def _check(self) -> None:
-        super()._check()
+        for name, (least, most) in _LIMITS.items():
+            if (value := getattr(self, name)) is not None:
+                require_whole(name, value, least, most)
         for name in ("fpr", "max_tpr", "prior"):
             if not 0 < getattr(self, name) < 1:
                 raise InputError(

@@ -1,12 +1,42 @@
-"""Which candidate to confirm, which to recommend, and how to say why."""
+"""Which candidate to recommend and how to say why, and the comparison that is handed back."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 
+from recaudit import tables
 from recaudit.auditing.judging import USERS_TO_PASS
 from recaudit.auditing.numbers import exact_percent, percent, whole
-from recaudit.experiments.defend.results import Entry
+from recaudit.experiments.defend.page import page, summary_lines
+from recaudit.experiments.defend.results import Entry, Standings
 from recaudit.report.wording import verdict_with_scope
+
+FILES = "defences.json", "defences.html"
+
+
+class Comparison(Standings):
+    """Leak against quality for each candidate. It holds no user ids."""
+
+    def save(self, out: str | PathLike[str]) -> None:
+        """Write defences.json and defences.html into a folder, both or neither."""
+        texts = f"{self.model_dump_json(indent=2)}\n", self.to_html()
+        tables.write_files(
+            {Path(out, name): text.encode() for name, text in zip(FILES, texts, strict=True)}
+        )
+
+    def to_html(self) -> str:
+        """The text of defences.html."""
+        return page(self)
+
+    def summary_lines(self) -> list[str]:
+        """What the command prints."""
+        return summary_lines(self)
+
+    def __repr__(self) -> str:
+        return f"<Comparison on {self.label!r}: recommended {self.recommended!r}>"
+
+    __str__ = __repr__
 
 
 @dataclass(frozen=True)

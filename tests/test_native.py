@@ -1,22 +1,7 @@
-import subprocess
-import sys
-
 import numba
 import pytest
 
 from recaudit.native import in_threads, thread_count
-
-DISTINCT = """
-import sys
-from recaudit.data import ItemLists
-print(ItemLists.from_rows([[2, 1, 2]], 3).distinct().items, "scipy.linalg" in sys.modules)
-"""
-
-
-def test_a_compiled_kernel_loads_without_the_compiler():
-    for _ in range(2):
-        done = subprocess.run([sys.executable, "-c", DISTINCT], capture_output=True, text=True)
-    assert done.stdout == "[2 1] False\n"
 
 
 def test_jobs_keep_their_order_start_no_threads_and_pass_errors_on(monkeypatch):

@@ -13,26 +13,26 @@ _NEAR_MISS_SHARE = 0.01
 _FEWEST_NEAR_MISSES = 10
 
 
-class Ids(NamedTuple):
+class NamedIds(NamedTuple):
     source: str
     vocabulary: Vocabulary
     weights: Codes | None = None
     """How many rows each id has, so that a long tail of rare items counts for little."""
 
-    def widened(self, vocabulary: Vocabulary) -> "Ids":
+    def widened(self, vocabulary: Vocabulary) -> "NamedIds":
         """With more ids, that have no rows."""
         weights = np.zeros(len(vocabulary), np.int64)
         weights[vocabulary.codes(self.vocabulary.labels)] = (
             1 if self.weights is None else self.weights
         )
-        return Ids(self.source, vocabulary, weights)
+        return NamedIds(self.source, vocabulary, weights)
 
 
-def items_of(source: str, table: UserLists) -> Ids:
-    return Ids(source, table.items, table.item_counts())
+def items_of(source: str, table: UserLists) -> NamedIds:
+    return NamedIds(source, table.items, table.item_counts())
 
 
-def require_match(kind: str, one: Ids, other: Ids) -> None:
+def require_match(kind: str, one: NamedIds, other: NamedIds) -> None:
     """One side may be a small part of the other, but most of one side must be found."""
     if not len(one.vocabulary) or not len(other.vocabulary):
         return
@@ -55,7 +55,7 @@ def require_match(kind: str, one: Ids, other: Ids) -> None:
     )
 
 
-def _compare(one: Ids, found: Flags) -> tuple[float, pl.Series]:
+def _compare(one: NamedIds, found: Flags) -> tuple[float, pl.Series]:
     """The share of ``one`` that was found, and the other ids."""
     weights = np.ones(len(found)) if one.weights is None else one.weights
     return float(weights[found].sum() / max(weights.sum(), 1)), one.vocabulary.labels.filter(~found)
