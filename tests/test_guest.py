@@ -60,10 +60,34 @@ os.wait()
     assert expected in output_of(script)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux says that a process was forked.")
+def test_models_train_after_a_fork_from_a_process_that_had_trained_its_own():
+    script = """
+import implicit, os, scipy.sparse, signal, torch
+(torch.rand(999, 999) @ torch.rand(999, 999)).exp()
+plays = scipy.sparse.random(300, 300, 0.1, "csr")
+implicit.als.AlternatingLeastSquares(8, num_threads=2).fit(plays, show_progress=False)
+if os.fork() == 0:
+    signal.alarm(100)
+    import recaudit
+    from recaudit.experiments.shop import synthetic_shop
+    for model in "als", "gru4rec":
+        shop = synthetic_shop(240, 200)
+        print(recaudit.simulate(shop, model=model, attacks="affinity").scope, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert output_of(script, env=os.environ | {"OMP_NUM_THREADS": "2"}).split() == ["lists"] * 2
+
+
 def test_pandas_frames_and_workbooks_are_read_without_pyarrow(tmp_path):
     script = """
 import sys
-sys.modules["pyarrow"] = None
+class Absent:
+    def find_spec(self, name, *others):
+        if name == "pyarrow":
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent())
 import pandas as pd, polars as pl, recaudit
 times = pd.date_range("2024-01-01", periods=10, tz="Europe/Paris")
 frame = pd.DataFrame({

@@ -9,7 +9,7 @@ from catalogue.world import World, items
 from systems import codes
 
 import recaudit
-from recaudit.attacks import Attack
+from recaudit.attacks import Attack, Share
 from recaudit.experiments.shop import synthetic_shop
 from recaudit.registry import ATTACKS, RECOMMENDERS
 
@@ -85,10 +85,14 @@ def test_a_probe_that_declares_nothing_takes_no_query_from_the_others():
 
 
 @pytest.mark.parametrize(
-    ("needs", "message"),
-    [(["queries"], "'greedy' needs more than its 1 queries"), (["probes"], "Give a list from")],
+    ("needs", "share", "message"),
+    [
+        (["queries"], Share(weight=1), "'greedy' needs more than its 1 queries"),
+        (["probes"], Share(weight=1), "Give a list from"),
+        (["queries"], Share(fixed=-9), "positive weight or count"),
+    ],
 )
-def test_an_attack_that_breaks_its_declaration_is_named(needs, message):
+def test_an_attack_that_breaks_its_declaration_is_named(needs, share, message):
     @recaudit.register_attack("greedy")
     class Greedy(Attack):
         def __init__(self, knowledge):
@@ -97,7 +101,7 @@ def test_an_attack_that_breaks_its_declaration_is_named(needs, message):
         def score(self, evidence):
             return sum(self.prober.ask(evidence.users, evidence.histories).lengths for _ in "ab")
 
-    Greedy.needs = needs
+    Greedy.needs, Greedy.share = needs, share
     with pytest.raises(recaudit.RecauditError, match=message):
         recaudit.simulate(SHOP, newcomers="history", attacks="greedy", queries=5, dimensions=8)
 

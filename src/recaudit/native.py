@@ -5,6 +5,7 @@ the time that ``parallel=True`` takes, and gives the same result for any number 
 """
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -97,8 +99,23 @@ def over_rows(compiled: Callable[..., None], rows: int, *arguments: object) -> N
     list(in_threads(lambda span: compiled(*span, *arguments), list(pairwise(edges))))
 
 
+def is_forked() -> bool:
+    """Whether Linux has this process down as forked without a new program (PF_FORKNOEXEC)."""
+    stat = Path("/proc/self/stat")
+    return stat.exists() and bool(int(stat.read_bytes().rpartition(b")")[2].split()[6]) & 0x40)
+
+
 def require_live_threads() -> None:
-    """Refuse to start in a forked process whose parent had used Polars, where all would hang."""
+    """A fork leaves the parent's threads behind, and a library that had started some then hangs.
+
+    OpenMP can do without them. Polars cannot, so there the call is refused.
+    """
+    if is_forked():
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(1, "openmp")
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(1)
     if not _has_live_threads(os.getpid()):
         raise RecauditError(
             "This process was forked after Polars had started its threads, so it cannot run. "

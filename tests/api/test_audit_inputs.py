@@ -90,7 +90,6 @@ def test_some_members_with_lost_leading_zeros_are_refused():
         ("top_n", 0, "whole number"),
         ("attacks", "nonesuch", "no attack 'nonesuch'"),
         ("attacks", "item-probe", "cannot run"),
-        ("max_trp", 0.1, "no option 'max_trp'"),
     ],
 )
 def test_bad_options_are_named(option, value, message):

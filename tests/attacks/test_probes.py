@@ -145,9 +145,7 @@ def test_the_built_in_shares(budget, expected):
 
 @given(
     st.integers(0, 300),
-    st.lists(
-        st.builds(Share, weight=st.floats(0.01, 99)) | st.builds(Share, fixed=st.integers(1, 9))
-    ),
+    st.lists(st.floats(0.01, 99).map(Share) | st.integers(1, 9).map(lambda n: Share(fixed=n))),
 )
 def test_any_attacks_share_out_the_whole_budget_and_no_more(budget, declared):
     plugged_in = {

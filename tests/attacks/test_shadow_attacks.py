@@ -8,6 +8,7 @@ import torch
 from recaudit.attacks.dl_mia import DLMIA
 from recaudit.attacks.shadow_examples import train_shadow
 from recaudit.attacks.st_mia import STMIA, Perceptron
+from recaudit.attacks.suite import Suite
 from recaudit.data import Evidence, ItemLists, ItemVectors, Knowledge, ShadowExamples
 from recaudit.errors import NotApplicableError
 from recaudit.recommenders.icf import ItemCF
@@ -84,8 +85,8 @@ def test_a_user_without_a_list_is_not_scored(attack, knowledge):
 
 @both_attacks
 def test_says_what_it_lacks(attack, knowledge):
-    with pytest.raises(NotApplicableError, match="--auxiliary"):
-        attack(replace(knowledge, has_auxiliary=False))
+    suite = Suite.prepare(["st-mia", "dl-mia"], replace(knowledge, has_auxiliary=False))
+    assert ["--auxiliary" in reason for reason in suite.not_run.values()] == [True, True]
     with pytest.raises(NotApplicableError, match="more auxiliary users"):
         attack(replace(knowledge, background=knowledge.background.take(np.arange(5))))
 

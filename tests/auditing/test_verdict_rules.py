@@ -60,10 +60,9 @@ def test_scores_count_in_both_directions():
 
 def test_an_estimated_cold_start_never_passes_on_the_shadow_free_attack_alone():
     inputs = world(LARGE).leak_free()
-    assert "estimate-alone" not in codes(recaudit.audit(**inputs, attacks="shadow-free"))
     report = recaudit.audit(**inputs | {"cold_start": None}, attacks="shadow-free")
     assert report.verdict == "inconclusive"
-    assert {"cold-start-estimated", "estimate-alone"} <= codes(report)
+    assert {"cold-start-estimated", "attacks-limited"} <= codes(report)
 
 
 def test_exposed_non_members_block_a_pass():

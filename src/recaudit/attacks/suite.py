@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recaudit import progress
-from recaudit.attacks import Attack, Cause
+from recaudit.attacks import Attack, Cause, Share
 from recaudit.data import Evidence, Floats, Knowledge, Prober
 from recaudit.errors import InputError, NotApplicableError
 from recaudit.registry import ATTACKS
@@ -46,6 +46,9 @@ def declared(name: str) -> type[Attack]:
         raise InputError(
             f"The attack '{name}' needs {factory.needs!r}. Give a list from {', '.join(known)}."
         )
+    share = factory.share
+    if not (isinstance(share, Share) and min(share.weight, share.fixed) == 0 < max(share[:2])):
+        raise InputError(f"The attack '{name}' has {share!r}. Give a positive weight or count.")
     return factory
 
 

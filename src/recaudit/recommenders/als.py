@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from recaudit.data import Codes, Floats, ItemLists
 from recaudit.errors import InputError
-from recaudit.native import thread_count
+from recaudit.native import is_forked, thread_count
 
 
 class ALS:
@@ -41,7 +41,7 @@ class ALS:
                 regularisation,
                 confidence,
                 iterations=iterations,
-                num_threads=thread_count(),
+                num_threads=1 if is_forked() else thread_count(),
             )
 
     def fit(self, histories: ItemLists, *, seed: int = 0) -> None:
