@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from recaudit.attacks import vmf
+from recaudit.attacks.dl_mia_network import vmf_divergence, vmf_mean_length, vmf_sample
 
 
 def scipy_divergence(kappa, dimensions):
@@ -18,7 +18,7 @@ def scipy_divergence(kappa, dimensions):
 @given(st.floats(1, 2000), st.sampled_from([3, 10, 50]))
 def test_divergence_and_its_gradient_agree_with_scipy(kappa, dimensions):
     concentration = torch.tensor([kappa], dtype=torch.float64, requires_grad=True)
-    value = vmf.divergence(concentration, dimensions)
+    value = vmf_divergence(concentration, dimensions)
     value.backward()
     step = kappa * 1e-3
     above, below = (scipy_divergence(kappa + sign * step, dimensions) for sign in (1, -1))
@@ -30,7 +30,7 @@ def test_divergence_and_its_gradient_agree_with_scipy(kappa, dimensions):
 def test_samples_are_distributed_as_scipys(kappa, dimensions):
     rng = np.random.default_rng(0)
     direction, across = np.linalg.qr(rng.normal(size=(dimensions, 2)))[0].T
-    ours = vmf.sample(
+    ours = vmf_sample(
         torch.tensor(direction, dtype=torch.float32).expand(4000, -1),
         torch.full((4000,), float(kappa)),
         rng,
@@ -39,12 +39,12 @@ def test_samples_are_distributed_as_scipys(kappa, dimensions):
     assert np.linalg.norm(ours, axis=1) == pytest.approx(1, abs=1e-5)
     for axis in (direction, across):
         assert stats.ks_2samp(ours @ axis, theirs @ axis).pvalue > 0.001
-    expected = vmf.mean_length(np.array([kappa]), dimensions)[0]
+    expected = vmf_mean_length(np.array([kappa]), dimensions)[0]
     assert (ours @ direction).mean() == pytest.approx(expected, abs=0.015)
 
 
 def test_a_higher_concentration_pulls_samples_towards_the_direction():
     concentration = torch.full((100,), 20.0, requires_grad=True)
     direction = torch.eye(50)[7].expand(100, -1)
-    vmf.sample(direction, concentration, np.random.default_rng(0))[:, 7].sum().backward()
+    vmf_sample(direction, concentration, np.random.default_rng(0))[:, 7].sum().backward()
     assert (concentration.grad > 0).all()

@@ -24,6 +24,8 @@ from recaudit.targets.gathering import gather
 
 @dataclass(frozen=True, eq=False)
 class Collected:
+    """How many users were ``asked``, ``answered`` and ``refused``, and their lists."""
+
     asked: int
     answered: int
     refused: int
@@ -32,7 +34,9 @@ class Collected:
     not_asked: int
     empty_accounts: int
     recommendations: pl.DataFrame = field(repr=False)
+    """Each user's list."""
     cold_start: pl.DataFrame = field(repr=False)
+    """The lists of the empty accounts."""
 
 
 def collect(

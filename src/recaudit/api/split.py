@@ -44,10 +44,12 @@ class Split:
 
     @cached_property
     def members(self) -> pl.DataFrame:
+        """``user_id`` and ``is_member``."""
         return self._members.collect()
 
     @cached_property
     def auxiliary(self) -> pl.DataFrame:
+        """The auxiliary users' rows."""
         return self._auxiliary.collect()
 
 

@@ -1,14 +1,14 @@
-"""DL-MIA's autoencoder with two latents, its classifier and their training."""
+"""DL-MIA's network and its training, with the von Mises-Fisher distribution of one latent."""
 
 import math
 from itertools import pairwise
 
 import numpy as np
 import torch
+from scipy.special import ive
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, softplus
 
-from recaudit.attacks import vmf
 from recaudit.attacks.shadow_examples import Features
 from recaudit.data import Floats
 from recaudit.progress import track
@@ -38,16 +38,16 @@ class Disentangler(nn.Module):
         mean, log_variance, direction, concentration = self._posterior(features)
         deviation = torch.exp(log_variance / 2)
         invariant = mean + deviation * torch.randn_like(mean)
-        latents = torch.cat([invariant, vmf.sample(direction, concentration, rng)], dim=1)
+        latents = torch.cat([invariant, vmf_sample(direction, concentration, rng)], dim=1)
         error = (features - self.decoder(latents)).square().sum(1)
         gaussian = (mean.square() + deviation.square() - 1 - log_variance).sum(1)
-        return latents, (error + gaussian) / 2 + vmf.divergence(concentration, LATENT)
+        return latents, (error + gaussian) / 2 + vmf_divergence(concentration, LATENT)
 
     @torch.no_grad()
     def encode(self, features: Tensor) -> Tensor:
         """The expected value of both latents, so that a prediction is not random."""
         mean, _, direction, concentration = self._posterior(features)
-        length = mean.new_tensor(vmf.mean_length(concentration.numpy(), LATENT))
+        length = mean.new_tensor(vmf_mean_length(concentration.numpy(), LATENT))
         return torch.cat([mean, direction * length[:, None]], dim=1)
 
     def _posterior(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -137,3 +137,47 @@ class Training:
             estimator.zero_grad()
             torch.autograd.backward([gaps[side].mean() for side in self.sides])
             estimator.step()
+
+
+def vmf_mean_length(concentration: Floats, dimensions: int) -> Floats:
+    """The length of the distribution's mean: its expected cosine with the mean direction."""
+    order, kappa = dimensions / 2, concentration.astype(np.float64)
+    return np.asarray(ive(order, kappa) / ive(order - 1, kappa))
+
+
+def vmf_divergence(concentration: Tensor, dimensions: int) -> Tensor:
+    """The Kullback-Leibler divergence from the uniform distribution."""
+    kappa, order = concentration.detach().double().numpy(), dimensions / 2 - 1
+    length = vmf_mean_length(kappa, dimensions)
+    log_bessel = np.log(ive(order, kappa)) + kappa
+    value = kappa * length + order * np.log(kappa / 2) - log_bessel - math.lgamma(order + 1)
+    slope = kappa * (1 - length**2) - (dimensions - 1) * length
+    # PyTorch lacks these Bessel functions, so the derivative rides on a term whose value is 0.
+    change = concentration - concentration.detach()
+    return concentration.new_tensor(value) + concentration.new_tensor(slope) * change
+
+
+def vmf_sample(direction: Tensor, concentration: Tensor, rng: np.random.Generator) -> Tensor:
+    """One draw for each row of unit vectors, by rejection and a Householder reflection."""
+    rows, q = direction.shape[0], direction.shape[1] - 1
+    # (h - 2κ) / q with h = √(4κ² + q²), in a form that does not cancel when κ is large.
+    b = q / (torch.sqrt(4 * concentration**2 + q**2) + 2 * concentration)
+    e = b.new_tensor(_accepted_proposals(concentration.detach().double().numpy(), q, rng))
+    gap = (2 * b * e / (1 - (1 - b) * e))[:, None]
+    tangent = normalize(direction.new_tensor(rng.standard_normal((rows, q), np.float32)))
+    around_first_axis = torch.cat([1 - gap, torch.sqrt(gap * (2 - gap)) * tangent], dim=1)
+    mirror = normalize(torch.eye(1, q + 1) - direction)
+    return around_first_axis - 2 * (around_first_axis * mirror).sum(1, keepdim=True) * mirror
+
+
+def _accepted_proposals(kappa: Floats, q: int, rng: np.random.Generator) -> Floats:
+    h = np.sqrt(4 * kappa**2 + q**2)
+    every_a, every_b = (q + 2 * kappa + h) / 4, q / (h + 2 * kappa)
+    proposals, waiting = np.empty(len(kappa)), np.arange(len(kappa))
+    while len(waiting):
+        a, b = every_a[waiting], every_b[waiting]
+        proposals[waiting] = e = rng.beta(q / 2, q / 2, len(waiting))
+        t = 2 * a * b / (1 - (1 - b) * e)
+        log_chance = q * np.log(t / q) - t + 4 * a * b / (1 + b)
+        waiting = waiting[log_chance <= np.log(rng.random(len(waiting)))]
+    return proposals

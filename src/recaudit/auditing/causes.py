@@ -83,23 +83,20 @@ def _pointed_to(
     causes: dict[str, Cause], judgement: Judgement, leaks: dict[Statistic, Interval]
 ) -> dict[Cause, Finding]:
     """The cause that each attack declares, if it surely identifies too many members."""
-    found = [
-        (leaks[key].value, causes[key.attack])
-        for key in leaks
-        if key.attack in causes and not key.reversed
-    ]
-    if (together := leaks.get(Statistic(COMBINED, False))) and all(
-        cause != MEMORISED for _, cause in found
-    ):
+    highest: dict[Cause, float] = {}
+    for name, cause in causes.items():
+        if tpr := leaks.get(Statistic(name, False)):
+            highest[cause] = max(tpr.value, highest.get(cause, 0))
+    if MEMORISED not in highest and (together := leaks.get(Statistic(COMBINED, False))):
         # No probe is surely over the limit alone, but one may be what the others are added to.
         labelled = judgement.labelled
         singles = [name for name in labelled.scores if name not in labelled.folds]
         best = max(singles, key=lambda name: abs(auc_of(labelled.rocs(name)).value - 0.5))
-        found += [(together.value, MEMORISED)] * (causes.get(best) == MEMORISED)
-    highest = {cause: max(tpr for tpr, other in found if other == cause) for _, cause in found}
+        if causes.get(best) == MEMORISED:
+            highest[MEMORISED] = together.value
     return {
-        cause: _finding(cause, f"That identifies {tpr:.0%} of members.")
-        for cause, tpr in highest.items()
+        cause: _finding(cause, f"That identifies {value:.0%} of members.")
+        for cause, value in highest.items()
     }
 
 

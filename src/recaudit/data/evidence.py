@@ -55,6 +55,7 @@ class Evidence:
     users: Codes
     """Each row's place among the audited users."""
     histories: ItemLists
+    """What each user interacted with, oldest first."""
     lists: ItemLists
     """What each user was recommended; empty after a refusal."""
     twins: ItemLists | None = None
@@ -138,15 +139,19 @@ class Knowledge:
     items: Vocabulary
     """The catalogue, by which all lists here are coded."""
     vectors: ItemVectors
+    """Item vectors, given or fitted on the background."""
     cold_start: ItemLists
     """One row for each empty account; no rows if empty accounts get nothing."""
     background: ItemLists
     """Histories to learn from: the auxiliary users' or, without any, the audited users'."""
     has_auxiliary: bool
+    """Whether the background is the auxiliary users'."""
     sample: Evidence
     """A bounded random sample of the audited users, for null distributions."""
     top_n: int = 100
+    """The length of the lists that a target is asked for."""
     seed: int = 0
+    """For any random choice."""
     ordered: bool = True
     """Whether histories are in time order."""
     prober: Prober | None = None

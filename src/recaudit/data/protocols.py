@@ -22,7 +22,8 @@ class Recommender(Protocol):
     if it needs time order, and the ``usual_defences`` that ``defend`` compares.
     """
 
-    def fit(self, histories: ItemLists, *, seed: int) -> None: ...
+    def fit(self, histories: ItemLists, *, seed: int) -> None:
+        """Train on the members' histories."""
 
     def score(self, histories: ItemLists, users: Codes | None) -> Floats:
         """A float32 score for each row and each item; ``-inf`` means "never recommend".

@@ -95,6 +95,7 @@ class Prober(Protocol):
     """A target that answers submitted histories, behind a budget of queries for each user."""
 
     budget: int
+    """The most histories that this attack may submit for one user."""
 
     def ask(self, users: Codes, histories: ItemLists) -> ItemLists:
         """Submit each history under an id that is not its user's.

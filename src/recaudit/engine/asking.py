@@ -61,8 +61,9 @@ def ask(
     return found, route, Record(findings=(_IDS_UNRECOGNISED,) if mistyped else ())
 
 
-def recheck(users: Interactions, access: Access, options: Options, items: Vocabulary) -> Evidence:
+def recheck(challenge: Challenge, access: Access, options: Options, items: Vocabulary) -> Evidence:
     """Some users' lists once more, which shows what has changed and what was only noise."""
+    users = challenge.interactions
     rows = random_for(options.seed, "recheck").permutation(len(users.users))[:_RECHECKED]
     answers = _ask_about(users, rows, access, options, "asking again")
     histories = users.lists.take(rows).translated(users.items, items)

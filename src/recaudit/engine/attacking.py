@@ -32,7 +32,7 @@ def observe(
     users, target, seed = challenge.users, access.target, options.seed
     names = [name for name in options.attack_names or usual_attacks() if name not in LEARNED]
     shares = share_out(options.queries, names)
-    with_swaps = any("swaps" in declared(name).needs and shares.get(name) for name in names)
+    with_swaps = any("swaps" in declared(name).needs and shares.get(name, 1) for name in names)
     found, route, asked = ask(challenge, access, options, with_swaps=with_swaps)
     knowledge, batches, learned = learn(challenge.histories, users, found, access, options)
     probes, probers = None, {}
@@ -62,12 +62,10 @@ def observe(
         by_id_alone=found.by_id_alone,
         single_items=_single_items(probes, knowledge) if probes and probed else None,
         checks=route.checked(knowledge.items) if route else None,
-        rechecked=None
-        if access.export
-        else recheck(challenge.interactions, access, options, knowledge.items),
+        rechecked=None if access.export else recheck(challenge, access, options, knowledge.items),
     )
     own_vectors = knowledge.vectors
-    if access.item_vectors is not None:
+    if access.item_vectors is not None:  # They may be the target's, and so hold its leak.
         own_vectors = fit_vectors(
             knowledge.background, dimensions=_DIMENSIONS_BESIDE_GIVEN, seed=seed
         )

@@ -31,7 +31,7 @@ class Design:
     """A newcomer policy. With ``None``, ids are ignored and everyone is served from a history."""
     members_keep_seen: bool = False
     newcomers_keep_seen: bool = True
-    """Of lists from a policy. A list that the model makes for a newcomer never has seen items."""
+    """Whether a policy's lists may hold seen items. The model's own for a newcomer never do."""
     attributes: pl.DataFrame | None = field(default=None, compare=False)
     """Users' attributes, for a policy that serves by them."""
 

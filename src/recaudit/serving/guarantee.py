@@ -11,7 +11,7 @@ CATALOGUE = "The item catalogue is taken as public."
 
 @dataclass(frozen=True)
 class Guarantee:
-    """User-level differential privacy of a fitted model, which holds it as ``guarantee``.
+    """User-level (``epsilon``, ``delta``)-privacy of a fitted model, held as its ``guarantee``.
 
     It must cover every score that the model gives for ``users=None``, an empty history included:
     adding or removing one training user, with all of their items, changes little.

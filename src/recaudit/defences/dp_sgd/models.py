@@ -27,7 +27,7 @@ class PrivateNCF(PrivatelyTrained, NCF):
     negatives: int = 1
 
     def _build(self, n_users: int, n_items: int) -> Network:
-        return _NCF(self, n_items)
+        return _PrivateNCFNetwork(self, n_items)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -37,7 +37,7 @@ class PrivateCaser(PrivatelyTrained, Caser):
     softmax: bool = field(default=True, init=False)
 
     def _build(self, n_users: int, n_items: int) -> Network:
-        return _Caser(self, n_items)
+        return _PrivateCaserNetwork(self, n_items)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -49,7 +49,7 @@ class PrivateGRU4Rec(PrivatelyTrained, GRU4Rec):
     """TOP1-max takes its negatives from other users."""
 
     def _build(self, n_users: int, n_items: int) -> Network:
-        return _GRU4Rec(self, n_items)
+        return _PrivateGRU4RecNetwork(self, n_items)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -61,7 +61,7 @@ class PrivateBERT4Rec(PrivatelyTrained, BERT4Rec):
     selected: float = 0.5
 
     def _build(self, n_users: int, n_items: int) -> Network:
-        return _BERT4Rec(self, n_items)
+        return _PrivateBERT4RecNetwork(self, n_items)
 
 
 PRIVATE_VERSIONS: dict[str, type[PrivatelyTrained]] = {
@@ -83,7 +83,7 @@ class _HistoryVectors(nn.Module):
         return means * means.new_tensor(np.sqrt(histories.lengths))[:, None]
 
 
-class _NCF(PrivateNetwork, NCFNetwork):
+class _PrivateNCFNetwork(PrivateNetwork, NCFNetwork):
     def __init__(self, settings: NCF, n_items: int) -> None:
         super().__init__(settings, 1, n_items)
         self.users = _HistoryVectors()  # type: ignore[assignment]
@@ -107,7 +107,7 @@ class _NCF(PrivateNetwork, NCFNetwork):
         return super().forward(people, items.flatten(), labels)
 
 
-class _Caser(PrivateNetwork, CaserNetwork):
+class _PrivateCaserNetwork(PrivateNetwork, CaserNetwork):
     def __init__(self, settings: Caser, n_items: int) -> None:
         super().__init__(settings, 1, n_items)
         self.users = _HistoryVectors()  # type: ignore[assignment]
@@ -124,7 +124,7 @@ class _Caser(PrivateNetwork, CaserNetwork):
         return super().forward(people, before, targets, targets)
 
 
-class _GRU4Rec(PrivateNetwork, GRU4RecNetwork):
+class _PrivateGRU4RecNetwork(PrivateNetwork, GRU4RecNetwork):
     def __init__(self, settings: GRU4Rec, n_items: int) -> None:
         super().__init__(settings, n_items)
         self.gru = DPGRU(settings.width, settings.width, settings.layers)
@@ -138,7 +138,7 @@ class _GRU4Rec(PrivateNetwork, GRU4RecNetwork):
         return _padded_loss(self.output(self._states(inputs)), targets)
 
 
-class _BERT4Rec(PrivateNetwork, BERT4RecNetwork):
+class _PrivateBERT4RecNetwork(PrivateNetwork, BERT4RecNetwork):
     def examples(self, histories: ItemLists, rng: np.random.Generator) -> Batch:
         window, selected = self.settings.window, self.settings.selected
         rows, lengths = np.arange(len(histories)), np.minimum(histories.lengths, window)

@@ -19,7 +19,6 @@ from recaudit.data import (
     ItemLists,
     ItemVectors,
     Knowledge,
-    Queries,
     Recommendations,
     Recommender,
     Storable,
@@ -42,6 +41,7 @@ from recaudit.recommenders.ranking import popular
 from recaudit.registry import RECOMMENDERS, load_plugins
 from recaudit.serving.design import Design
 from recaudit.tables import LabelledVectors
+from recaudit.targets.gathering import own_queries
 from recaudit.vectors import fit_vectors
 
 GroupName = Literal["target", "shadow"]
@@ -124,10 +124,8 @@ class Lab:
             thirds = self.split(dataset, model)
             audited = thirds.target.histories
             aligned = Aligned(audited, audited.users, audited.items)
-            histories, started = (
-                background_of(aligned, thirds.auxiliary, self.seed)[0],
-                perf_counter(),
-            )
+            histories, _, _ = background_of(aligned, thirds.auxiliary, self.seed)
+            started = perf_counter()
             vectors = fit_vectors(
                 histories, dimensions=dimensions, seed=self.seed, method=self.vectors
             )
@@ -165,10 +163,8 @@ class Lab:
 
     def probed(self, dataset: str, model: str, attack: str) -> Observations:
         """What an attack that submits histories makes of the target users, in ``history``."""
-        users, fitted = (
-            self.split(dataset, model).target,
-            self.model(dataset, model, "target", "history"),
-        )
+        users = self.split(dataset, model).target
+        fitted = self.model(dataset, model, setting="history")
         service = self.design(model, "history").serve(fitted, users.members, self.seed)
         access = replace(self._access(dataset, model), target=service)
         return observe(users.challenge(), access, replace(self._options, attacks=[attack]))[0]
@@ -188,11 +184,9 @@ class Lab:
         def serve() -> Arrays:
             model, training_seconds = self._fitted(design, users, label)
             started = perf_counter()
-            asked = users.histories
             service = design.serve(model, users.members, self.seed)
-            lists = service.answer(
-                Queries(asked.users.ids(), asked.lists, asked.items), self.top_n
-            ).lists
+            queries = own_queries(users.histories, None, None)
+            lists = service.answer(queries, self.top_n).lists
             seconds = np.array([training_seconds, perf_counter() - started])
             return {"lengths": lists.lengths, "items": lists.items, "seconds": seconds}
 

@@ -125,11 +125,13 @@ def _stable(ablations: pl.DataFrame) -> PaperClaim:
 
 @dataclass(frozen=True, eq=False)
 class Reproduction:
+    """A run's ``claims``, and Polars frames such as ``timings``, ``quality`` and ``ablations``."""
+
     results: pl.DataFrame
     """The paper's three attacks in the paper's setting, beside its figures."""
     timings: pl.DataFrame
     comparison: pl.DataFrame
-    """Every attack, in both settings."""
+    """Every attack, in every setting."""
     quality: pl.DataFrame
     ablations: pl.DataFrame
     claims: list[PaperClaim]
