@@ -1,4 +1,4 @@
-"""Leak against quality for each defence: the tables and curves of docs/defences.md.
+"""Leak against quality for each defence: the contents of docs/results/defences.md.
 
 python benchmarks/defences.py DATA_DIR OUT_DIR --models icf --datasets ml-1m beauty ta-feng
 

@@ -46,7 +46,11 @@ CATALOGUES = [Case(users, items) for users in (SMALL, MEDIUM) for items in AXES[
 # For each job: its title, its usual cases, and its cases in a full run.
 JOBS = {
     "infer": ("infer, with item vectors and the cold-start list", PLAIN + VARIED + HARD, EVERY),
-    "infer_fitted": ("infer, fitting the one and estimating the other", PLAIN, EVERY),
+    "infer_fitted": (
+        "infer, with fitted item vectors and an estimated cold-start list",
+        PLAIN,
+        EVERY,
+    ),
     "audit": ("audit", PLAIN + HARD, EVERY),
     "split": ("split", PLAIN + HARD[1:], EVERY),
     "collect": ("collect, up to 5,000 users a group, on loopback", TEXT_FILES, TEXT),

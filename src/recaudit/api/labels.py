@@ -94,20 +94,20 @@ def _confirms(reader: Reader, training_data: tables.Table, challenge: Challenge)
     histories = challenge.histories
     table = reader.histories(training_data, "training-data")
     trained = Aligned(table, challenge.users, histories.items)
-    is_member, is_outsider = challenge.flags(Group.MEMBERS), challenge.flags(Group.NON_MEMBERS)
+    is_member, is_non_member = challenge.flags(Group.MEMBERS), challenge.flags(Group.NON_MEMBERS)
     is_there = trained.user_codes >= 0
-    intruders, absent = np.sum(is_there & is_outsider), np.sum(~is_there & is_member)
+    intruders, absent = np.sum(is_there & is_non_member), np.sum(~is_there & is_member)
     reader.record += Record({"members who are not in the training data": absent})
     present = np.flatnonzero(is_there & is_member)
     rows = np.sort(np.random.default_rng(0).permutation(present)[:_MEMBERS_COMPARED])
     own = histories.rows(challenge.rows[rows])
     unlike = np.sum(own.sums(trained.rows(rows).find(own) >= 0) == 0)
 
-    members, outsiders = is_member.sum(), is_outsider.sum()
-    seen = f"holds {intruders:,} of the {outsiders:,} non-members, and lacks {absent:,} of the "
+    members, non_members = is_member.sum(), is_non_member.sum()
+    seen = f"holds {intruders:,} of the {non_members:,} non-members, and lacks {absent:,} of the "
     seen += f"{members:,} members"
     fix = "Label as members just the users who are in it, and train again if none are left out."
-    if intruders > outsiders / 2 and absent > members / 2 and len(present) < members / 10:
+    if intruders > non_members / 2 and absent > members / 2 and len(present) < members / 10:
         mistake, fix = "The labels are probably swapped.", "Mark those who were trained on with 1."
     elif intruders:
         mistake = "The labels are probably another split's." if absent else _SPLIT_TOO_LATE

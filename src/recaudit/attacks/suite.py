@@ -17,7 +17,7 @@ from recaudit.registry import ATTACKS
 _NO_PROBER = "It needs a target that answers submitted histories."
 _NO_QUERIES = "The budget leaves no queries for it. Raise --queries."
 _NEEDS: list[tuple[str, Callable[[Knowledge], object], str]] = [
-    ("recipe", lambda known: known.recipe, "It copies a defence, so it runs only against one."),
+    ("recipe", lambda known: known.recipe, "It copies a defended built-in model."),
     ("queries", lambda known: known.prober, _NO_PROBER),
     ("queries", lambda known: known.prober and known.prober.budget, _NO_QUERIES),
     ("swaps", lambda known: known.sample.swap, _NO_PROBER),

@@ -42,8 +42,8 @@ def misfits(
     if observed.run.rechecked is None and suit_others(sample.evidence, observed.own_vectors):
         yield _LISTS_OF_OTHERS
         return
-    outsiders = sample.evidence.take(np.flatnonzero(~sample.labelled.is_member))
-    if known := _known_by_id(observed, outsiders):
+    non_members = sample.evidence.take(np.flatnonzero(~sample.labelled.is_member))
+    if known := _known_by_id(observed, non_members):
         yield known
         return
     memory = memory_of_non_members(observed, sample, seed)
@@ -89,22 +89,24 @@ def _memorised(memory: Memory) -> Finding:
     )
 
 
-def _known_by_id(observed: Observations, outsiders: Evidence) -> Finding | None:
-    vectors, swap = observed.own_vectors, outsiders.swap
+def _known_by_id(observed: Observations, non_members: Evidence) -> Finding | None:
+    vectors, swap = observed.own_vectors, non_members.swap
     if swap is not None:
-        if not (share_bound_to_id(outsiders) > 0.6 or _id_tells_of_the_rest(outsiders, vectors)):
+        if not (
+            share_bound_to_id(non_members) > 0.6 or _id_tells_of_the_rest(non_members, vectors)
+        ):
             return None
         seen = "one history gets another reply under a non-member's id than under other ids"
         instead = "clear any cache of lists, and leave the stored history out of the audited target"
     elif not observed.run.by_id_alone:
         return None
-    elif (personal := _share_personal(outsiders, vectors)) > 0.15 and observed.run.takes_id:
+    elif (personal := _share_personal(non_members, vectors)) > 0.15 and observed.run.takes_id:
         seen = "non-members get lists that suit their histories, from their ids alone"
         instead = "audit a target that takes the history in its request"
     else:
         # A few personal lists stand out once the default ones are set aside.
-        rows = np.flatnonzero(cold_start_share(outsiders, observed.knowledge.cold_start) < 0.5)
-        few = _share_personal(outsiders.take(rows), vectors) if len(rows) >= FEWEST_USERS else 0
+        rows = np.flatnonzero(cold_start_share(non_members, observed.knowledge.cold_start) < 0.5)
+        few = _share_personal(non_members.take(rows), vectors) if len(rows) >= FEWEST_USERS else 0
         is_unanswered = observed.run.takes_history and (personal > 0.02 or few > 0.15)
         return _HISTORIES_UNANSWERED if is_unanswered else None
     return caveat(

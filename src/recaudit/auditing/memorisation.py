@@ -37,7 +37,7 @@ class Memory(NamedTuple):
 
 def memory_of_non_members(observed: Observations, sample: Sample, seed: int) -> Memory | None:
     rng, knowledge = np.random.default_rng(seed), observed.knowledge
-    members, outsiders = (
+    members, non_members = (
         sample.evidence.take(rng.permutation(np.flatnonzero(group)))
         for group in (sample.labelled.is_member, ~sample.labelled.is_member)
     )
@@ -48,16 +48,18 @@ def memory_of_non_members(observed: Observations, sample: Sample, seed: int) -> 
     reference = _Expectations(others)
     found = []
     if (probes := observed.run.single_items) is not None:
-        dispersion, errors = _dispersion(probes, outsiders.histories, members.histories, reference)
+        dispersion, errors = _dispersion(
+            probes, non_members.histories, members.histories, reference
+        )
         if errors < -3.5:
             evidence = "replies to single items reflect which items the non-members had with them"
             found.append(Memory(evidence, dispersion < 0.97 and errors < -5))
     # Short histories are shared with few users, and so leave most to be accounted for.
     shortest = np.argsort(members.histories.lengths, kind="stable")[:_LISTS_TRACED]
-    if _leave_nothing_unexplained(members.take(shortest), outsiders.histories, others):
+    if _leave_nothing_unexplained(members.take(shortest), non_members.histories, others):
         found.append(Memory("members' lists hold items that only a non-member's history leads to"))
-    if outsiders.swap is not None:
-        share, excess = _completed(outsiders, reference, rng)
+    if non_members.swap is not None:
+        share, excess = _completed(non_members, reference, rng)
         if excess > _SUSPECT:
             evidence = f"for {share:.0%} of them, half of the history brings back an item of the "
             evidence += "rest that nobody else's data points to"
@@ -105,14 +107,14 @@ class _Expectations:
 
 
 def _dispersion(
-    probes: Evidence, outsiders: ItemLists, members: ItemLists, reference: _Expectations
+    probes: Evidence, non_members: ItemLists, members: ItemLists, reference: _Expectations
 ) -> tuple[float, float]:
     """Of the non-members who have a probe, count those who also have an item of its reply.
 
     Untrained, that count scatters around any forecast at least as widely as a binomial draw does.
     This gives the ratio of the two variances, and by how many standard errors it is above 1.
     """
-    items, counts = probes.histories.items, CoCounts(outsiders)
+    items, counts = probes.histories.items, CoCounts(non_members)
     replies = probes.lists.without(probes.histories).head(_DEPTH)
     replies = replies.keep(counts.of_items[items][replies.owners] > 1)
     if np.count_nonzero(replies.lengths) < _FEWEST_TESTED:
@@ -172,7 +174,9 @@ def _forecasts(
     return np.column_stack([term * each for term in terms for each in context]), rough
 
 
-def _leave_nothing_unexplained(members: Evidence, outsiders: ItemLists, others: ItemLists) -> bool:
+def _leave_nothing_unexplained(
+    members: Evidence, non_members: ItemLists, others: ItemLists
+) -> bool:
     """Take the listed items that no member or auxiliary user links to the list's history.
 
     If f(k) of them are linked by k untrained non-members, then f(1)² ≤ 2 f(0) f(2) in expectation
@@ -192,26 +196,26 @@ def _leave_nothing_unexplained(members: Evidence, outsiders: ItemLists, others: 
     lists = lists.keep((holders > 0) & (holders <= 20))
     unlinked = lists.keep(links(others, lists) == 0)
     _, firsts = np.unique(unlinked.items, return_index=True)
-    counts = links(outsiders, unlinked)[firsts]
+    counts = links(non_members, unlinked)[firsts]
     none, one, two = (np.sum(counts == k) for k in range(3))
     at_most = [count + 3 * np.sqrt(count) + 3 for count in (none, two)]
     return bool(none < one and float(one) ** 2 > 3 * at_most[0] * at_most[1])
 
 
 def _completed(
-    outsiders: Evidence, reference: _Expectations, rng: np.random.Generator
+    non_members: Evidence, reference: _Expectations, rng: np.random.Generator
 ) -> tuple[float, float]:
     """How often the least expected item at the top of a reply is in the rest of the history.
 
     Also by how much that surely exceeds 1.3 times what the other users lead one to expect.
     """
-    assert outsiders.swap is not None
-    replies = outsiders.swap.other.without(outsiders.swap.submitted).head(_TOP)
-    rest = outsiders.histories.without(outsiders.swap.submitted)
+    assert non_members.swap is not None
+    replies = non_members.swap.other.without(non_members.swap.submitted).head(_TOP)
+    rest = non_members.histories.without(non_members.swap.submitted)
     rows = np.flatnonzero(replies.lengths * rest.lengths)[:_HALVES_COMPLETED]
     if len(rows) < _FEWEST_TESTED:
         return 0, 0
-    submitted, replies = outsiders.swap.submitted.take(rows), replies.take(rows)
+    submitted, replies = non_members.swap.submitted.take(rows), replies.take(rows)
     rest = rest.take(rows)
     # What a history holds is learned against items drawn at these rates, and corrected for them.
     rates = np.sqrt(reference.counts + 1)

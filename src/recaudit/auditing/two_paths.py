@@ -38,8 +38,8 @@ _COLD_START = "what an empty account gets"
 def find_two_paths(
     observed: Observations, sample: Sample, challenge: Challenge, seed: int
 ) -> Finding | None:
-    outsiders = sample.evidence.take(np.flatnonzero(~sample.labelled.is_member))
-    by_id = _paths_by_id(observed, outsiders)
+    non_members = sample.evidence.take(np.flatnonzero(~sample.labelled.is_member))
+    by_id = _paths_by_id(observed, non_members)
     return next(chain(by_id, _paths_within_groups(observed, sample, challenge, seed)), None)
 
 
@@ -59,22 +59,22 @@ def share_bound_to_id(users: Evidence) -> float:
     return max(shares)
 
 
-def _paths_by_id(observed: Observations, outsiders: Evidence) -> Iterator[Finding]:
+def _paths_by_id(observed: Observations, non_members: Evidence) -> Iterator[Finding]:
     """Non-members get what an id that nobody has does not, for the same request."""
     cold_start = observed.knowledge.cold_start
-    if outsiders.swap is not None:
-        if (bound := share_bound_to_id(outsiders)) > _SMALLEST_PATH:
+    if non_members.swap is not None:
+        if (bound := share_bound_to_id(non_members)) > _SMALLEST_PATH:
             yield _finding(f"For {bound:.0%} of non-members or more, the id matters.")
-        for what in _signs_of_a_record(observed, outsiders):
+        for what in _signs_of_a_record(observed, non_members):
             yield _finding(f"Under their own id, some non-members get {what}.")
     elif not (observed.run.by_id_alone and observed.run.takes_id):
         return
-    elif not len(cold_start) and outsiders.lists.lengths.mean() > 0:
+    elif not len(cold_start) and non_members.lists.lengths.mean() > 0:
         yield _finding("Non-members get a list, while unknown ids get none.")
     elif len(cold_start) > 1 and count_distinct(cold_start) == 1:
-        default = cold_start.take(np.zeros(len(outsiders), np.int64))
-        gap = Gap.between(outsiders.lists, default, outsiders.histories)
-        unlike = outsiders.lists.take(np.flatnonzero(gap.items + gap.scores))
+        default = cold_start.take(np.zeros(len(non_members), np.int64))
+        gap = Gap.between(non_members.lists, default, non_members.histories)
+        unlike = non_members.lists.take(np.flatnonzero(gap.items + gap.scores))
         # A default list that drifts has only a few versions.
         if count_distinct(unlike) > 20 + len(unlike) / 5:
             yield _finding("Non-members' lists all differ, while unknown ids get one.")

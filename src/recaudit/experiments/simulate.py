@@ -1,7 +1,6 @@
 """Train a built-in recommender on a data set, serve it, and audit it."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -221,19 +220,16 @@ def _erased_among(reader: Reader, erased: Any, rows: Interactions, filtered: Int
 
 
 def _quality(service: Service, cohort: Cohort, *, one_path: bool) -> Quality:
-    training, held_out = (
-        service.members.lists,
-        cohort.held_out.take(np.flatnonzero(cohort.is_member)),
-    )
-    accounts = None if one_path else np.arange(len(training))
-    best = partial(
-        recommend, service.model, training, accounts, 10, allowed=training.item_counts() > 0
-    )
-    unseen = service.lists(training, 10) if one_path else best()
-    return Quality(
-        **beside_popular(unseen, training, held_out),
-        **beside_popular(best(keep_seen=True), training, None),
-    )
+    training, model = service.members.lists, service.model
+    held_out = cohort.held_out.take(np.flatnonzero(cohort.is_member))
+    accounts, allowed = None if one_path else np.arange(len(training)), training.item_counts() > 0
+    with_seen = recommend(model, training, accounts, 10, keep_seen=True, allowed=allowed)
+    if one_path:
+        unseen = service.lists(training, 10)
+    else:
+        unseen = recommend(model, training, accounts, 10, allowed=allowed)
+    figures = beside_popular(unseen, training, held_out) | beside_popular(with_seen, training, None)
+    return Quality(**figures)
 
 
 def _tables(thirds: Thirds, found: Recommendations) -> dict[str, pl.DataFrame]:

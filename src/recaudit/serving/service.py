@@ -45,13 +45,13 @@ class Service(Target):
         self._newcomers, self._one_path, self._forgotten = newcomers, one_path, forgotten
         self._members_keep_seen, self._newcomers_keep_seen = members_keep_seen, newcomers_keep_seen
         n_items = members.lists.n_items
-        self.allowed = members.lists.item_counts() > 0
+        self._allowed = members.lists.item_counts() > 0
         self._filler = members.lists.most_common(n_items)
         if one_path and guarantee_of(model) is not None:
             # Which items members have, and how often, is no part of serving a private model.
-            self.allowed, nothing = np.ones(n_items, np.bool_), ItemLists.empty(1, n_items)
+            self._allowed, nothing = np.ones(n_items, np.bool_), ItemLists.empty(1, n_items)
             liked = model.score(nothing, None)
-            self._filler = best_of_dense(liked, n_items, nothing, self.allowed).items
+            self._filler = best_of_dense(liked, n_items, nothing, self._allowed).items
 
     def answer(self, queries: Queries, n: int) -> Answers:
         queries = queries.coded_by(self.members.items)
@@ -63,11 +63,11 @@ class Service(Target):
         self, histories: ItemLists, n: int, accounts: Codes | None = None, keep_seen: bool = False
     ) -> ItemLists:
         """The model's lists. Popular items fill an empty one or, on one path, any short one."""
-        usable = histories.keep(self.allowed[histories.items])
+        usable = histories.keep(self._allowed[histories.items])
         rows = np.flatnonzero(usable.lengths)
         users = None if accounts is None else accounts[rows]
         own = recommend(
-            self.model, usable.take(rows), users, n, keep_seen=keep_seen, allowed=self.allowed
+            self.model, usable.take(rows), users, n, keep_seen=keep_seen, allowed=self._allowed
         )
         lengths = np.zeros(len(histories), np.int64)
         lengths[rows] = own.lengths

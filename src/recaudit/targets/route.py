@@ -137,13 +137,13 @@ class Route:
         lost = [each.outcomes == Outcome.FAILED for each in (own, other, bare)]
         return swap, items, np.logical_or.reduce(lost)
 
-    def spread_over_buckets(self, outsiders: pl.Series) -> None:
+    def spread_over_buckets(self, non_members: pl.Series) -> None:
         """Where ids steadily get different models, probe under as many ids of each.
 
         An outsider would keep an id that reaches the weakest model, however few ids do.
         """
         random = random_for(self.seed, "buckets")
-        ids = pl.concat([self._ids(_BUCKET_IDS), outsiders.head(_BUCKET_IDS).rename("user_id")])
+        ids = pl.concat([self._ids(_BUCKET_IDS), non_members.head(_BUCKET_IDS).rename("user_id")])
         whole = self.users.lists.take(random.integers(len(self.users.lists), size=2))
         histories = self.shaped(whole).take(np.tile([0, 1], 2 * len(ids)))
         self.target.announce(len(histories), "seeing whether ids get different models")
