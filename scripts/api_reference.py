@@ -14,8 +14,8 @@ SECTIONS = {
     "Targets": "targets.ImplicitTarget targets.LensKitTarget targets.RecToolsTarget "
     "targets.CornacTarget",
     "Plug-ins": "register_attack register_recommender register_defence attacks.Attack "
-    "attacks.Share attacks.Cause data.Knowledge data.Evidence data.Prober data.Recommender "
-    "defences.Defence defences.Design defences.Guarantee",
+    "attacks.Share attacks.Cause data.Knowledge data.Evidence data.Swap data.Prober "
+    "data.Recommender defences.Defence defences.Design defences.Guarantee",
     "Experiments": "recommenders.building.build recommenders.ranking.recommend "
     "experiments.datasets.load_datasets experiments.datasets.read_dataset "
     "experiments.reproduce.Lab",

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 RELEASED = """
     audit collect defend demo infer reproduce simulate split InputError register_defence
-    data.ItemLists defences.Design defences.Guarantee defences.dp_sgd.models.PrivateGRU
+    data.ItemLists defences.Design defences.Guarantee defences.dp_sgd.models.PrivateGRU4Rec
     errors.NotApplicableError experiments.datasets.load_datasets experiments.datasets.read_dataset
     experiments.reproduce.Lab recommenders.building.build recommenders.ranking.recommend
     registry.register_attack registry.register_recommender report.model.Report

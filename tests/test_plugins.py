@@ -106,6 +106,17 @@ def test_an_attack_that_breaks_its_declaration_is_named(needs, share, message):
         recaudit.simulate(SHOP, newcomers="history", attacks="greedy", queries=5, dimensions=8)
 
 
+def test_a_plug_in_that_takes_most_of_the_queries_prevents_a_pass():
+    @recaudit.register_attack("idle")
+    class Idle(Attack):
+        needs, share = ("queries", "scores"), Share(fixed=8)
+
+    w = World(800, 0)
+    inputs = w.function(lambda history: w.clean(history))
+    report = recaudit.audit(**inputs, queries=12, fpr=0.02, max_tpr=0.12)
+    assert [finding.code for finding in report.findings if finding.unmet] == ["queries-limited"]
+
+
 def test_a_models_own_fields_mean_nothing_to_recaudit():
     @recaudit.register_recommender("dense")
     class Dense:

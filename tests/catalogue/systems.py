@@ -698,6 +698,23 @@ def user_knn(w):
 
 
 @entry("fail", "memorised-co-occurrences")
+def icf_that_refuses_short_histories(w):
+    model = w.icf(w.members)
+    return w.function(lambda history: model(history) if len(history) > 2 else None)
+
+
+@entry("doubt", "probes-diluted", is_dense=True)
+def icf_that_falls_back_for_short_histories(w):
+    model = w.icf(w.members)
+
+    def recommend(history):
+        unseen = [item for item in w.clean([], 2 * N) if item not in history]
+        return items(model(history)) if len(set(history)) >= 5 else unseen
+
+    return w.function(recommend)
+
+
+@entry("fail", "memorised-co-occurrences")
 def vectors_of_the_target_itself(w):
     factors = w.item_factors(w.members)
     model = w.factor_model(factors)

@@ -116,7 +116,7 @@ def test_nothing_and_a_failed_look_up_of_the_user_are_refusals(recommend):
         lambda user: pd.DataFrame({"item": [1]})[["item", "score"]],
         lambda user: {}.popitem(),
         lambda history: {}[7],
-        lambda user, history: np.zeros(20)[history],
+        raising(KeyError("MODEL_PATH")),
         raising(KeyError(30)),
         lambda user: 1 / 0,
         lambda user: user.lower(),
@@ -128,6 +128,17 @@ def test_a_bug_is_not_evidence(recommend):
         ask(as_target(recommend), ONE)
     assert caught.value.__cause__ is not None
     assert "secret" not in str(caught.value)
+
+
+def test_an_index_error_is_a_bug_if_the_history_causes_it_and_a_refusal_if_the_id_does():
+    histories = histories_of({1: [3, 4], 2: [], 3: [2], 4: [30]})
+    one_based = as_target(lambda user, history: [int(np.arange(2)[user - 1])])
+    assert ask(one_based, histories).lists.lengths.tolist() == [1, 1, 0, 0]
+    last_item = as_target(lambda history: [history[-1]])
+    assert ask(last_item, histories).lists.lengths.tolist() == [1, 0, 1, 1]
+    for bug in lambda history: [history[1]], lambda user, history: [1, *np.arange(9)[history]]:
+        with pytest.raises(RecauditError, match=r"IndexError \(test_function.py, line \d+\)"):
+            ask(as_target(bug), histories)
 
 
 def test_outages_are_retried_then_counted_and_at_last_stop_the_run(monkeypatch):

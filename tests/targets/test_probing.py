@@ -113,6 +113,29 @@ def test_a_target_that_follows_the_history_is(recommend):
     assert all(opens(recommend, seed) for seed in range(20))
 
 
+@pytest.mark.parametrize(
+    ("counted", "expected"),
+    [(lambda history: 9, 1), (len, 3), (lambda history: len(set(history)), 3)],
+    ids=["any history", "three entries", "three items"],
+)
+@pytest.mark.parametrize("otherwise", [None, range(60)], ids=["refusal", "fallback"])
+def test_one_item_is_padded_just_enough_to_get_a_list_of_its_own(counted, expected, otherwise):
+    submitted = []
+
+    def recommend(history):
+        submitted.append(history)
+        if counted(history) >= 3:
+            return draw(history[-1], 10)
+        return otherwise and [item for item in otherwise if item not in history]
+
+    route = Route(as_target(recommend), HISTORIES, n=10, seed=0)
+    route.pad_short_histories(members=np.arange(20))
+    answers = route.submit(rows([7]), HISTORIES.items)
+    item = HISTORIES.items.ids()[7]
+    assert (len(submitted[-1]), submitted[-1][-1]) == (expected, item)
+    assert answers.items.ids(answers.lists[0]).to_list() == draw(item, 10)
+
+
 def test_an_outage_does_not_narrow_the_scope_in_silence():
     class Down(Echo):
         def answer(self, queries, n):

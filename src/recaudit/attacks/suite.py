@@ -67,6 +67,19 @@ def is_possible(name: str, knowledge: Knowledge) -> bool:
     return all(has(knowledge) for need, has, _ in _NEEDS if need in needs)
 
 
+def may_probe(name: str) -> bool:
+    return (attack := declared(name)) is Attack or bool({"queries", "swaps"} & set(attack.needs))
+
+
+def is_starved(budget: int, names: Sequence[str]) -> bool:
+    """Whether an attack gets no query, or plug-ins take most of them from the built-in attacks."""
+    shares = share_out(budget, names)
+    kept = sum(
+        n for a, n in shares.items() if a in ATTACKS.built_in and not declared(a).share.on_top
+    )
+    return not all(shares.values()) or 2 * kept < budget
+
+
 def share_out(budget: int, names: Sequence[str] = ()) -> dict[str, int]:
     """The queries for each user that each attack may send.
 

@@ -22,8 +22,11 @@ class Swap:
     """A part of each user's history, submitted under their own id and under other ids."""
 
     submitted: ItemLists
+    """The first half of each history."""
     own: ItemLists
+    """The reply to it under the user's own id."""
     other: ItemLists
+    """The reply under another id."""
     again: ItemLists
     """Under a second other id, which shows how much two replies differ anyway."""
     bare: ItemLists

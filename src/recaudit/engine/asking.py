@@ -50,15 +50,19 @@ def ask(
     if probing and route is None and target.takes_id:
         route = Route.find(target, users, n, seed, _accounts(found, users.users, non_members, seed))
         swapped = route.swap_ids() if route and with_swaps else None
+    members, findings = np.flatnonzero(challenge.flags(Group.MEMBERS)), []
+    if route and not route.single_items and route.pad_short_histories(members):
+        findings.append(_PROBES_DILUTED)
     if route and target.takes_id:
         rows = random_for(seed, "outsiders").permutation(non_members)
         route.spread_over_buckets(users.users.ids(rows))
-    mistyped = route is None and _wants_other_id_type(target, found, users, options)
+    if route is None and _wants_other_id_type(target, found, users, options):
+        findings.append(_IDS_UNRECOGNISED)
     found = replace(found, by_id_alone=route is None and (probing or not target.takes_history))
     if swapped is not None:
         swap, items, lost = swapped
         found = replace(found, swap=(swap, items)).with_failed(users.users, lost)
-    return found, route, Record(findings=(_IDS_UNRECOGNISED,) if mistyped else ())
+    return found, route, Record(findings=tuple(findings))
 
 
 def recheck(challenge: Challenge, access: Access, options: Options, items: Vocabulary) -> Evidence:
@@ -132,6 +136,14 @@ def _wants_other_id_type(
         return False
     return bool(np.mean((lists.lengths > 0) & ~is_shared(lists)) > 1 - shared + 0.2)
 
+
+_PROBES_DILUTED = caveat(
+    "probes-diluted",
+    "The target ignores short histories, so probes were padded with items that the model knows. "
+    "That hides much of any leak from the attacks, but not from a patient outsider.",
+    "Audit the model without its minimum length of history.",
+    "access",
+)
 
 _IDS_UNRECOGNISED = caveat(
     "ids-unrecognised",

@@ -1,11 +1,17 @@
 """Asking for the evidence, and putting every audited user through the attacks."""
 
 from collections.abc import Iterator, Mapping
-from itertools import count
 
 import numpy as np
 
-from recaudit.attacks.suite import Suite, declared, is_possible, share_out, usual_attacks
+from recaudit.attacks.suite import (
+    Suite,
+    declared,
+    is_possible,
+    is_starved,
+    share_out,
+    usual_attacks,
+)
 from recaudit.auditing.challenge import Challenge
 from recaudit.auditing.control import activity, log_popularity
 from recaudit.auditing.learned_attacks import LEARNED
@@ -84,6 +90,7 @@ def observe(
     )
     counts = {
         "histories submitted as probes": route.sent if route else 0,
+        "probes that got no list": probes.refused if probes else 0,
         "users whose requests failed": failed.sum(),
     }
     record = asked + learned + Record(counts, limits)
@@ -108,10 +115,9 @@ def _limits(
             fix = "Leave out --attacks to run all that the inputs allow."
             yield caveat("attacks-limited", message, fix, "access")
     is_untried = access.target is not None and access.target.takes_history and not options.queries
-    if is_untried or not all(prober.budget for prober in probers.values()):
-        least = next(n for n in count(1) if all(share_out(n, names or ()).values()))
+    if is_untried or (probers and is_starved(options.queries, names or ())):
         message = "The target takes a history, but --queries left too few for the probes."
-        fix = f"Leave out --queries, or give at least {least}."
+        fix = "Leave out --queries, or give at least 4. Plug-ins may take at most half of them."
         yield caveat("queries-limited", message, fix, "access")
 
 

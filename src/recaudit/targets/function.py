@@ -6,7 +6,8 @@ import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from traceback import walk_tb
+from pathlib import Path
+from traceback import extract_tb
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,16 @@ from recaudit import progress
 from recaudit.data import Answers, Interactions, Outcome, Queries, Target, Vocabulary
 from recaudit.data.vocabulary import are_integers
 from recaudit.errors import InputError, RecauditError
-from recaudit.targets.rows import OUTAGE, REFUSAL, Query, Reply, answers_of, each_query, reply_of
+from recaudit.targets.rows import (
+    OUTAGE,
+    REFUSAL,
+    Id,
+    Query,
+    Reply,
+    answers_of,
+    each_query,
+    reply_of,
+)
 
 _BY_POSITION = Query._fields[:3]
 _BY_NAME = {name: name for name in Query._fields} | dict.fromkeys(["k", "N", "top_n"], "n")
@@ -34,6 +44,8 @@ class FunctionTarget(Target):
         self.takes_id = "user_id" in fields
         self.takes_history = "history" in fields
         self.takes_side_information = bool(fields & {"attributes", "friends"})
+        self._answered: list[Id] = []
+        """The longest history that has got a list."""
 
     def answer(self, queries: Queries, n: int) -> Answers:
         replies, outages = [], 0
@@ -58,46 +70,61 @@ class FunctionTarget(Target):
             return None
         return self, replace(users, users=people, items=items)
 
-    def _ask(self, query: Query) -> Reply:
+    def _call(self, query: Query) -> Any:
         positional = [getattr(query, field) for field in self._positional]
         keywords = {name: getattr(query, field) for name, field in self._keywords.items()}
+        result = self._function(*positional, **keywords)
+        return list(result) if inspect.isgenerator(result) else result
+
+    def _ask(self, query: Query) -> Reply:
         for pause in _PAUSES:
             if pause:
                 time.sleep(pause)
             try:
-                result = self._function(*positional, **keywords)
-                if inspect.isgenerator(result):
-                    result = list(result)
+                result = self._call(query)
             except (TimeoutError, ConnectionError):
                 continue
             except Exception as error:
                 if not self._is_refusal(error, query):
                     raise RecauditError(
-                        f"The target {self._name} raised {type(error).__name__}, which is not a "
-                        "refusal of that user. Mend it, or return None where it means to refuse."
+                        f"The target {self._name} raised {type(error).__name__} ({_place(error)}), "
+                        "which is not a refusal of that user. Mend it, or return None where it "
+                        "means to refuse."
                     ) from error
                 self.last_refusal = type(error).__name__
                 return REFUSAL
-            return self._read(result, query.n)
+            reply = self._read(result, query.n)
+            if reply.items and len(query.history) > len(self._answered):
+                self._answered = list(query.history)
+            return reply
         return OUTAGE
 
     def _is_refusal(self, error: Exception, query: Query) -> bool:
         """Only a failed look-up of the user is one. Any other key or index shows a bug."""
-        if not isinstance(error, LookupError):
-            return False
-        key = error.args[0] if error.args else ""
-        if isinstance(error, IndexError):
-            # NumPy names the index; a list does not, and so gets the benefit of the doubt.
-            if not (index := re.match(r"index (\d+) is out of bounds", str(key))):
-                return True
-            key = index[1]
-        text, user = str(key), str(query.user_id)
-        if text != user and text in map(str, query.history):
+        if not isinstance(error, KeyError):
+            return isinstance(error, LookupError) and not self._fails_by_history(query)
+        key, user = str(error.args[0]) if error.args else " ", str(query.user_id)
+        if key != user and key in map(str, query.history):
             return False
         around = r"\d" if user.isdecimal() else r"[^\W_]"
         whole_id = rf"(?<!{around})0*{re.escape(user.lstrip('0') or '0')}(?!{around})"
-        names_user = self.takes_id and bool(re.search(whole_id, text))
-        return names_user or isinstance(error, IndexError) or _is_deliberate(error)
+        return bool(self.takes_id and re.search(whole_id, key)) or (
+            " " in key and _is_raised(error)
+        )
+
+    def _fails_by_history(self, query: Query) -> bool:
+        """An ``IndexError`` names nobody, so see whether another history mends it."""
+
+        def fails(history: list[Id]) -> bool:
+            try:
+                self._call(query._replace(history=list(history)))
+            except Exception:
+                return True
+            return False
+
+        if not (self.takes_history and query.history and self._answered):
+            return False
+        return not fails(self._answered) and fails(query.history)
 
     def _read(self, result: Any, n: int) -> Reply:
         try:
@@ -142,15 +169,20 @@ def _field_at(place: int, parameter: inspect.Parameter) -> str | None:
     return field if default is parameter.empty or type(default) in (*kinds, type(None)) else None
 
 
-def _is_deliberate(error: Exception) -> bool:
-    """Whether a ``raise`` in the function's own file made it, and not a subscript or a library."""
+def _is_raised(error: Exception) -> bool:
+    """Whether a ``raise`` statement of the owner's made it, and not a subscript or a library."""
     trace = error.__traceback__
-    files = [frame.f_code.co_filename for frame, _ in walk_tb(trace)]
     while trace is not None and trace.tb_next is not None:
         trace = trace.tb_next
-    if trace is None or files[1:2] != files[-1:]:
+    if trace is None or "-packages" in (code := trace.tb_frame.f_code).co_filename:
         return False
-    return dis.opname[trace.tb_frame.f_code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
+    return dis.opname[code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
+
+
+def _place(error: Exception) -> str:
+    """The message is left out, since it may hold an id or a key."""
+    last = extract_tb(error.__traceback__)[-1]
+    return f"{Path(last.filename).name}, line {last.lineno}"
 
 
 def _items_and_scores(result: Any) -> tuple[list[Any], list[Any] | None]:

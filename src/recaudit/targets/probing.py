@@ -33,7 +33,7 @@ class Probes:
     """All that the attacks submit, each distinct history once, coded by ``items``."""
 
     def __init__(self, route: Route, items: Vocabulary) -> None:
-        self.asked = 0
+        self.asked = self.refused = 0
         self.failed: Flags = np.zeros(len(route.users.users), np.bool_)
         """The users who lost a probe to an outage."""
         self._route, self._items = route, items
@@ -59,6 +59,7 @@ class Probes:
         if len(pending):
             answers = self._route.submit(histories.take(first[pending]), self._items)
             self.asked += len(pending)
+            self.refused += int(np.sum(answers.outcomes == Outcome.REFUSED))
             lists = answers.coded_by(self._items)
             rows.append(pending)
             parts.append(lists)

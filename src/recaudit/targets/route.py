@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import product, starmap
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -32,10 +35,31 @@ _FEW_CHECKS, _MANY_CHECKS = 8, 32
 _BUCKET_IDS, _BUCKET_DEPTH, _MOST_BUCKETS = 60, 10, 3
 _BARE_PILOT = 300
 """If none of so many ids gets a list without a history, the others are not asked."""
+_SHORTEST_HISTORIES = 2, 3, 5, 10, 20
 _CANDIDATES = 24
 _REPEATS = 12
 _PERMUTATIONS = 2000
 CHECK_QUERIES = 2 * (_CANDIDATES + _REPEATS)
+
+
+class Padding(NamedTuple):
+    """How a history is lengthened for a target that ignores short ones."""
+
+    length: int
+    items: pl.Series | None
+    """They go in front. Without any, the history's first item is repeated."""
+
+    def added_to(self, histories: ItemLists, catalogue: Vocabulary) -> ItemLists:
+        lengths, n_items = histories.lengths, histories.n_items
+        lacking = np.maximum(self.length - lengths, 0) * (lengths > 0)
+        if self.items is None:
+            repeats = np.repeat(histories.head(1).items, lacking[lengths > 0])
+            return ItemLists.from_lengths(lacking, repeats, n_items).followed_by(histories)
+        spare = ItemLists.beginnings(
+            catalogue.codes(self.items), self.length * (lacking > 0), n_items
+        )
+        spare = spare.without(histories)
+        return spare.keep(spare.positions < lacking[spare.owners]).followed_by(histories)
 
 
 @dataclass(eq=False)
@@ -47,6 +71,7 @@ class Route:
     accounts: pl.Series | None = None
     """The ids to submit under, where a fresh one each time would not do."""
     single_items: bool = False
+    padding: Padding | None = None
     sent: int = 0
     _checks: list[tuple[ItemLists, Answers]] = field(default_factory=list)
     _unchecked: int = 0
@@ -158,6 +183,38 @@ class Route:
             drawn = [np.resize(rows, _BUCKET_IDS) for rows in largest[-_MOST_BUCKETS:]]
             self.accounts = ids.gather(np.concatenate(drawn))
 
+    def pad_short_histories(self, members: Codes) -> bool:
+        """Where one item is refused or gets a fallback, find the least padding that changes that.
+
+        A repeat, or an item that no member has, adds nothing to a reply. Popular items do, but
+        surely count as a history. Returns whether the padding has items that members have.
+        """
+        lists, items = self.users.lists, self.users.items
+        used = lists.most_common(lists.n_items)
+        tried, others = used[: self.n + _CANDIDATES][-_CANDIDATES:], used[: self.n]
+        held = lists.take(members).item_counts()
+        unknown = used[np.argsort(held[used], kind="stable")]
+        trial, random = replace(self, seed=self.seed + 1), random_for(self.seed, "padding")
+
+        def ask(histories: ItemLists) -> Answers:
+            # A fallback less the seen item differs by history too, but only in that item.
+            answers = trial._ask(histories)
+            is_tried = np.isin(items.codes(answers.items.labels), tried)
+            replies = answers.lists.keep(~is_tried[answers.lists.items])
+            shortest = replies.lengths.min(initial=self.n, where=replies.lengths > 0)
+            return replace(answers, lists=replies.head(int(shortest)))
+
+        self.target.announce(CHECK_QUERIES, "seeing whether one item is history enough")
+        fillers = None, items.ids(unknown[: max(_SHORTEST_HISTORIES)]), items.ids(others)
+        for trial.padding in None, *starmap(Padding, product(_SHORTEST_HISTORIES, fillers)):
+            with suppress(RecauditError):  # A function may well reject a repeated item.
+                if follows_history(ask, ItemLists.singly(tried, lists.n_items), random):
+                    self.padding = trial.padding
+                    break
+        if self.padding is None or self.padding.items is None:
+            return False
+        return bool(held[items.codes(self.padding.items[: self.padding.length])].any())
+
     def _ask_bare(self, order: Codes) -> Answers:
         """Many servers look up a stored profile only if the request has no history."""
         users, items = self.users.users, self.users.items
@@ -184,6 +241,8 @@ class Route:
             # The checks already bar a pass, and each further error would be retried for nothing.
             outcomes = np.full(len(histories), Outcome.REFUSED)
             return Answers(ItemLists.empty(len(histories), len(items)), items, outcomes)
+        if self.padding is not None:
+            histories = self.padding.added_to(histories, items)
         return self.target.answer(Queries(self._ids(len(histories)), histories, items), self.n)
 
     def _ids(self, count: int) -> pl.Series:

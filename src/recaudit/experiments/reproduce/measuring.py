@@ -11,7 +11,7 @@ import numpy as np
 from recaudit import progress
 from recaudit.attacks.shadow_examples import differences
 from recaudit.attacks.shadow_free import ShadowFree
-from recaudit.attacks.suite import Suite, share_out
+from recaudit.attacks.suite import Suite, may_probe
 from recaudit.auditing.scores import LabelledScores, measure
 from recaudit.data import Evidence, Flags, Floats, Knowledge, ShadowExamples
 from recaudit.errors import NotApplicableError
@@ -85,7 +85,7 @@ class Measurer:
         if name not in (paper.SHADOW_FREE, *self.plan.named, *ATTACKS.plugged_in):
             self.plan.left_out.add(f"{name}, wherever plain lists do not allow it.")
             return
-        if name in share_out(1, [name]):
+        if may_probe(name):
             observed, is_member = (
                 self.lab.probed(*target, name),
                 self.lab.split(*target).target.is_member,
