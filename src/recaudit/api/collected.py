@@ -10,9 +10,9 @@ from typing import Any
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
-from recaudit.auditing.results import caveat
+from recaudit.auditing.findings import caveat, resumed
 from recaudit.data import Recommendations, Target
-from recaudit.engine.access import Record, resumed
+from recaudit.engine.access import Record
 from recaudit.errors import InputError
 from recaudit.tables.files import expanded
 
@@ -66,11 +66,8 @@ def with_collection(export: Recommendations, table: Any) -> tuple[Recommendation
     export = replace(export, sampled=SAMPLED in _metadata_of(table))
     if (collection := _collection_of(table)) is None:
         return export, Record()
-    record, fields, path = (
-        resumed(collection.reused_replies),
-        None,
-        expanded(table).with_name(REPLIES),
-    )
+    record, fields = Record(findings=resumed(collection.reused_replies)), None
+    path = expanded(table).with_name(REPLIES)
     if collection.replies and _collection_of(path) == collection:
         fields = pl.read_parquet(path, glob=False)
     elif collection.replies:

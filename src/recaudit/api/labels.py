@@ -8,7 +8,7 @@ import numpy as np
 from recaudit import tables
 from recaudit.api.reading import Reader
 from recaudit.auditing.challenge import Challenge, Group
-from recaudit.auditing.results import caveat
+from recaudit.auditing.findings import caveat
 from recaudit.data import Aligned, Codes, Flags, UserLists, Vocabulary
 from recaudit.engine.access import Record
 from recaudit.engine.options import Time

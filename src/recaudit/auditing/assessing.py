@@ -12,6 +12,7 @@ from recaudit.auditing.causes import find_causes, nobody_personalised
 from recaudit.auditing.challenge import Challenge, Group
 from recaudit.auditing.control import HistoryFeatures, scales_of
 from recaudit.auditing.erasure import marked, still_served
+from recaudit.auditing.findings import Finding, caveat
 from recaudit.auditing.judging import (
     ERASED_USERS_REMAIN,
     Criteria,
@@ -24,7 +25,7 @@ from recaudit.auditing.label_checks import misfits, swapped
 from recaudit.auditing.learned_attacks import LEARNED
 from recaudit.auditing.numbers import at_least_percent
 from recaudit.auditing.observations import Observations, Sample
-from recaudit.auditing.results import Assessment, AttackResult, Deletion, Finding, caveat
+from recaudit.auditing.results import Assessment, AttackResult, Deletion
 from recaudit.auditing.scores import LabelledScores, measure
 from recaudit.auditing.steadiness import unseen
 from recaudit.stats.sampling import sample_groups

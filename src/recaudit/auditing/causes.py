@@ -11,11 +11,12 @@ from recaudit.attacks.id_swap import IdSwap
 from recaudit.attacks.reply_features import OF_THE_LIST, UNDER_ANOTHER_ID, WITHOUT_HISTORY
 from recaudit.attacks.response import Response
 from recaudit.attacks.side_information import SideInformation
+from recaudit.auditing.findings import Finding, caveat
 from recaudit.auditing.judging import Criteria, Judgement
 from recaudit.auditing.learned_attacks import COMBINED, WHOLE_REPLY, telling_parts
 from recaudit.auditing.numbers import at_least_percent, exact_percent
 from recaudit.auditing.observations import Observations, Sample
-from recaudit.auditing.results import Finding, Interval, caveat
+from recaudit.auditing.results import Interval
 from recaudit.auditing.scores import Statistic, auc_of, share, strongest
 from recaudit.auditing.serving_paths import from_cold_start, is_one_list
 from recaudit.data import Codes, Evidence, Flags, ItemLists, Knowledge

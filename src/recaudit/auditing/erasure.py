@@ -8,8 +8,8 @@ import numpy as np
 from recaudit.attacks.id_swap import Gap
 from recaudit.auditing.control import rate_apart_from_history
 from recaudit.auditing.cross_fitting import FEWEST_USERS
+from recaudit.auditing.findings import Finding
 from recaudit.auditing.observations import Observations, Sample
-from recaudit.auditing.results import Finding
 from recaudit.auditing.serving_paths import cold_start_share, from_cold_start, relatedness, unusual
 from recaudit.data import Flags
 from recaudit.stats.proportions import chance_of_excess

@@ -8,9 +8,10 @@ from statistics import fmean
 import numpy as np
 import polars as pl
 
+from recaudit.auditing.findings import Finding
 from recaudit.auditing.judging import Criteria, Judgement
 from recaudit.auditing.observations import Sample
-from recaudit.auditing.results import Epsilon, Finding, Interval, Precision, Subgroup, Worst
+from recaudit.auditing.results import Epsilon, Interval, Precision, Subgroup, Worst
 from recaudit.auditing.scores import LabelledScores, Statistic
 from recaudit.data import Codes, Flags, Floats
 from recaudit.stats import ONE_SIDED_ERROR

@@ -7,6 +7,7 @@ import numpy as np
 
 from recaudit.auditing.control import Matching, run_control
 from recaudit.auditing.cross_fitting import FEWEST_USERS
+from recaudit.auditing.findings import Finding, caveat
 from recaudit.auditing.learned_attacks import (
     COMBINED,
     LEARNED,
@@ -16,7 +17,7 @@ from recaudit.auditing.learned_attacks import (
 )
 from recaudit.auditing.numbers import percent_range
 from recaudit.auditing.observations import Sample
-from recaudit.auditing.results import Control, Finding, Interval, Verdict, Worst, caveat
+from recaudit.auditing.results import Control, Interval, Verdict, Worst
 from recaudit.auditing.scores import LabelledScores, Statistic, strongest
 from recaudit.data import Codes, Flags, Floats
 from recaudit.stats import Roc

@@ -11,10 +11,10 @@ import numpy as np
 from recaudit.attacks.id_swap import comparable
 from recaudit.auditing.challenge import Challenge
 from recaudit.auditing.cross_fitting import FEWEST_USERS
+from recaudit.auditing.findings import Finding, caveat
 from recaudit.auditing.judging import Judgement
 from recaudit.auditing.memorisation import Memory, memory_of_non_members
 from recaudit.auditing.observations import Observations, Sample
-from recaudit.auditing.results import Finding, caveat
 from recaudit.auditing.scores import auc_of
 from recaudit.auditing.serving_paths import (
     cold_start_share,

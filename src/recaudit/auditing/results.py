@@ -2,16 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from recaudit.auditing.findings import Finding, Result
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Scope = Literal["lists", "queries"]
-Condition = Literal["seen", "labels", "access", "everyone"]
 Rate = Annotated[float, Field(ge=0, le=1)]
-
-
-class Result(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Interval(Result):
@@ -76,24 +73,6 @@ class Worst(Result):
     """Whether low scores, not high ones, mark members."""
     fpr: Rate
     tpr: Interval
-
-
-class Finding(Result):
-    code: str
-    message: str
-    """What was seen, with its evidence."""
-    fix: str | None = None
-    kind: Literal["cause", "caveat"] = "cause"
-    """A cause explains a leak. A caveat limits what the verdict means."""
-    unmet: Condition | None = None
-    """Set if this finding prevents a pass: the system was not ``seen``, the ``labels`` do not fit
-    it, the attacker lacked some of an outsider's ``access``, or not ``everyone`` is cleared."""
-
-
-def caveat(
-    code: str, message: str, fix: str | None = None, unmet: Condition | None = None
-) -> Finding:
-    return Finding(kind="caveat", code=code, message=message, fix=fix, unmet=unmet)
 
 
 class Control(Result):

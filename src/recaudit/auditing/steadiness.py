@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from recaudit.attacks.id_swap import Gap
+from recaudit.auditing.findings import Finding, caveat
 from recaudit.auditing.observations import Observations, Sample
-from recaudit.auditing.results import Finding, caveat
 from recaudit.auditing.serving_paths import is_shared, relatedness
 from recaudit.data import Evidence, Flags, ItemLists, ItemVectors
 from recaudit.stats.proportions import chance_of_excess

@@ -12,9 +12,9 @@ from recaudit.attacks.reply_features import score_scale
 from recaudit.auditing.challenge import Challenge
 from recaudit.auditing.control import rate_apart_from_history
 from recaudit.auditing.cross_fitting import FEWEST_USERS
+from recaudit.auditing.findings import Finding, caveat
 from recaudit.auditing.numbers import percent
 from recaudit.auditing.observations import Observations, Sample
-from recaudit.auditing.results import Finding, caveat
 from recaudit.auditing.serving_paths import (
     beyond_gap,
     count_distinct,

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from recaudit.auditing.results import Finding, caveat
 from recaudit.data import Interactions, Recipe, Recommendations, Source, Target, UserLists
 from recaudit.engine.options import Options
 from recaudit.tables import LabelledVectors
 from recaudit.targets.gathering import gather
+
+if TYPE_CHECKING:
+    from recaudit.auditing.findings import Finding
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,6 @@ class Record:
         }
         counted = [f"{what}: {number:,}" for what, number in {**skipped, **self.counts}.items()]
         return [*counted, *(finding.message for finding in self.findings)]
-
-
-def resumed(replies: int) -> Record:
-    message = (
-        f"The run was resumed: {replies:,} replies come from an unfinished one. Some were asked "
-        "for again, and the server had not changed."
-    )
-    return Record(findings=(caveat("resumed", message),) if replies else ())
 
 
 @dataclass(frozen=True, eq=False)

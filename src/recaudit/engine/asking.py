@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from recaudit.auditing.challenge import Challenge, Group
-from recaudit.auditing.results import caveat
+from recaudit.auditing.findings import caveat
 from recaudit.auditing.serving_paths import is_shared
 from recaudit.data import (
     Answers,

@@ -14,12 +14,12 @@ from recaudit.attacks.suite import (
 )
 from recaudit.auditing.challenge import Challenge
 from recaudit.auditing.control import activity, log_popularity
+from recaudit.auditing.findings import Finding, caveat, resumed
 from recaudit.auditing.learned_attacks import LEARNED
 from recaudit.auditing.observations import Observations, Run
-from recaudit.auditing.results import Finding, caveat
 from recaudit.data import Evidence, Floats, ItemLists, Knowledge, Prober, Recommendations
 from recaudit.data.vocabulary import rows_for
-from recaudit.engine.access import Access, Record, resumed
+from recaudit.engine.access import Access, Record
 from recaudit.engine.asking import ask, recheck
 from recaudit.engine.knowledge import learn
 from recaudit.engine.options import Options
@@ -93,8 +93,8 @@ def observe(
         "probes that got no list": probes.refused if probes else 0,
         "users whose requests failed": failed.sum(),
     }
-    record = asked + learned + Record(counts, limits)
-    return observed, found, record + resumed(target.reused_replies if target else 0)
+    findings = limits + resumed(target.reused_replies if target else 0)
+    return observed, found, asked + learned + Record(counts, findings)
 
 
 def _limits(

@@ -7,7 +7,7 @@ import numpy as np
 from recaudit import progress
 from recaudit.attacks.cold_start_likelihood import estimate_cold_start
 from recaudit.attacks.side_information import twins_by_attributes, twins_by_friends
-from recaudit.auditing.results import caveat
+from recaudit.auditing.findings import caveat
 from recaudit.data import (
     Aligned,
     Flags,

@@ -10,9 +10,9 @@ import polars as pl
 from recaudit import progress
 from recaudit.auditing.assessing import assess
 from recaudit.auditing.challenge import Challenge, Group
+from recaudit.auditing.findings import caveat
 from recaudit.auditing.judging import Criteria
 from recaudit.auditing.learned_attacks import LEARNED
-from recaudit.auditing.results import caveat
 from recaudit.data import Flags, Recommendations, Vocabulary
 from recaudit.engine.access import Access, Record
 from recaudit.engine.attacking import observe

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from recaudit.auditing.results import Assessment, Rate, Result
+from recaudit.auditing.findings import Result
+from recaudit.auditing.results import Assessment, Rate
 from recaudit.data import Source
 
 

@@ -2,8 +2,8 @@
 
 import re
 
+from recaudit.auditing.findings import Finding
 from recaudit.auditing.numbers import decimal, exact_percent
-from recaudit.auditing.results import Finding
 from recaudit.progress import one_line
 from recaudit.report.content import Content
 from recaudit.report.wording import tpr_in_words, word

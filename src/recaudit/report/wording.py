@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from recaudit.auditing.findings import Condition, Finding
 from recaudit.auditing.numbers import exact_percent, percent, percent_range, whole
-from recaudit.auditing.results import Condition, Finding, Scope, Verdict, Worst
+from recaudit.auditing.results import Scope, Verdict, Worst
 from recaudit.report.content import Content
 
 NO_PROOF = (
