@@ -71,17 +71,13 @@ def with_collection(export: Recommendations, table: Any) -> tuple[Recommendation
     if collection.replies and _collection_of(path) == collection:
         fields = pl.read_parquet(path, glob=False)
     elif collection.replies:
-        record += Record(findings=(_REPLIES_MISSING,))
+        message = (
+            "The lists were collected from a server, but its statuses, headers and other fields "
+            "were not found beside them."
+        )
+        fix = f"Keep the {REPLIES} of the same run in their folder, or collect again."
+        record += Record(findings=(caveat("replies-missing", message, fix, "access"),))
     export = replace(
         export, seed=collection.seed, by_id_alone=collection.by_id_alone, fields=fields
     )
     return export, record
-
-
-_REPLIES_MISSING = caveat(
-    "replies-missing",
-    "The lists were collected from a server, but its statuses, headers and other fields were not "
-    "found beside them.",
-    f"Keep the {REPLIES} of the same run in their folder, or collect again.",
-    "access",
-)

@@ -2,25 +2,28 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Condition = Literal["seen", "labels", "access", "everyone"]
 
 
-class Result(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+class Finding(BaseModel):
+    # Fields are described in place: reading docstrings takes as long as a small ``infer``.
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
-
-class Finding(Result):
     code: str
-    message: str
-    """What was seen, with its evidence."""
+    message: str = Field(description="What was seen, with its evidence.")
     fix: str | None = None
-    kind: Literal["cause", "caveat"] = "cause"
-    """A cause explains a leak. A caveat limits what the verdict means."""
-    unmet: Condition | None = None
-    """Set if this finding prevents a pass: the system was not ``seen``, the ``labels`` do not fit
-    it, the attacker lacked some of an outsider's ``access``, or not ``everyone`` is cleared."""
+    kind: Literal["cause", "caveat"] = Field(
+        default="cause",
+        description="A cause explains a leak. A caveat limits what the verdict means.",
+    )
+    unmet: Condition | None = Field(
+        default=None,
+        description="Set if this finding prevents a pass: the system was not ``seen``, the "
+        "``labels`` do not fit it, the attacker lacked some of an outsider's ``access``, or not "
+        "``everyone`` is cleared.",
+    )
 
 
 def caveat(

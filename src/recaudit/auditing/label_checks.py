@@ -16,12 +16,7 @@ from recaudit.auditing.judging import Judgement
 from recaudit.auditing.memorisation import Memory, memory_of_non_members
 from recaudit.auditing.observations import Observations, Sample
 from recaudit.auditing.scores import auc_of
-from recaudit.auditing.serving_paths import (
-    cold_start_share,
-    directions,
-    relatedness,
-    suit_others,
-)
+from recaudit.auditing.serving_paths import cold_start_share, directions, relatedness, suit_others
 from recaudit.auditing.two_paths import find_two_paths, share_bound_to_id
 from recaudit.data import Evidence, ItemLists, ItemVectors
 from recaudit.stats.proportions import at_least

@@ -160,11 +160,7 @@ def _forecasts(
     rough = np.clip(np.mean(counts[:3], axis=0) / firsts, 0.003, 0.9)
     counts.append(CoCounts(members).of_pairs(probes.items, replies))
     ones = np.ones(len(ranks))
-    terms = [
-        *(count / firsts for count in counts),
-        seconds / len(reference.histories),
-        ones,
-    ]
+    terms = [*(count / firsts for count in counts), seconds / len(reference.histories), ones]
     everyone = firsts + holders
     if replies.scores is not None:
         scores = np.nan_to_num(replies.scores.astype(np.float64), posinf=0, neginf=0)

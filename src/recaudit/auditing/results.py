@@ -2,13 +2,17 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
 
-from recaudit.auditing.findings import Finding, Result
+from recaudit.auditing.findings import Finding
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Scope = Literal["lists", "queries"]
 Rate = Annotated[float, Field(ge=0, le=1)]
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Interval(Result):

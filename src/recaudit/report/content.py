@@ -4,8 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from recaudit.auditing.findings import Result
-from recaudit.auditing.results import Assessment, Rate
+from recaudit.auditing.results import Assessment, Rate, Result
 from recaudit.data import Source
 
 

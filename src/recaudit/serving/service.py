@@ -84,10 +84,8 @@ class Service(Target):
             accounts[self._forgotten.codes(queries.user_ids) >= 0] = -1
         known, strangers = np.flatnonzero(accounts >= 0), np.flatnonzero(accounts < 0)
         if self._newcomers is None:
-            histories, for_strangers = (
-                submitted.take(known),
-                self.lists(submitted.take(strangers), n),
-            )
+            histories = submitted.take(known)
+            for_strangers = self.lists(submitted.take(strangers), n)
         else:
             histories, asked = self.members.lists.take(accounts[known]), queries.take(strangers)
             if self._newcomers_keep_seen:

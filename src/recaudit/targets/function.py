@@ -108,9 +108,8 @@ class FunctionTarget(Target):
             return False
         around = r"\d" if user.isdecimal() else r"[^\W_]"
         whole_id = rf"(?<!{around})0*{re.escape(user.lstrip('0') or '0')}(?!{around})"
-        return bool(self.takes_id and re.search(whole_id, key)) or (
-            " " in key and _is_raised(error)
-        )
+        names_user = self.takes_id and re.search(whole_id, key) is not None
+        return names_user or (" " in key and _is_raised(error))
 
     def _fails_by_history(self, query: Query) -> bool:
         """An ``IndexError`` names nobody, so see whether another history mends it."""

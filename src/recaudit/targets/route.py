@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import product, starmap
 from typing import NamedTuple
@@ -207,10 +206,14 @@ class Route:
         self.target.announce(CHECK_QUERIES, "seeing whether one item is history enough")
         fillers = None, items.ids(unknown[: max(_SHORTEST_HISTORIES)]), items.ids(others)
         for trial.padding in None, *starmap(Padding, product(_SHORTEST_HISTORIES, fillers)):
-            with suppress(RecauditError):  # A function may well reject a repeated item.
+            try:
                 if follows_history(ask, ItemLists.singly(tried, lists.n_items), random):
                     self.padding = trial.padding
                     break
+            except RecauditError as error:
+                # A function may well raise on a short history or a repeat. A server's errors stand.
+                if error.__cause__ is None:
+                    raise
         if self.padding is None or self.padding.items is None:
             return False
         return bool(held[items.codes(self.padding.items[: self.padding.length])].any())

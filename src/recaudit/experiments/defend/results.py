@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from recaudit.auditing.findings import Finding, Result
-from recaudit.auditing.results import Groups, Interval, Rate, Scope, Verdict, Worst
+from recaudit.auditing.findings import Finding
+from recaudit.auditing.results import Groups, Interval, Rate, Result, Scope, Verdict, Worst
 from recaudit.data import Source
 
 

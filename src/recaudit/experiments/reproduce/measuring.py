@@ -86,10 +86,8 @@ class Measurer:
             self.plan.left_out.add(f"{name}, wherever plain lists do not allow it.")
             return
         if may_probe(name):
-            observed, is_member = (
-                self.lab.probed(*target, name),
-                self.lab.split(*target).target.is_member,
-            )
+            observed = self.lab.probed(*target, name)
+            is_member = self.lab.split(*target).target.is_member
             if attack := observed.suite.attacks.get(name):
                 self._compare(target, name, "history", observed.scores[name], attack, is_member)
                 return
@@ -162,10 +160,8 @@ def _features(cell: Cell) -> Floats:
 def _figures(scores: Floats, threshold: float | None, is_member: Flags) -> Row:
     """A user without a score stays in, and is called a non-member."""
     labelled = LabelledScores({"": scores}, is_member, np.zeros_like(is_member))
-    found, (roc,) = (
-        measure(labelled, "", description="", threshold=threshold, fpr=0.01),
-        labelled.rocs(""),
-    )
+    found = measure(labelled, "", description="", threshold=threshold, fpr=0.01)
+    (roc,) = labelled.rocs("")
     row: Row = {}
     for name, (value, low, high) in ("auc", roc.auc()), ("tpr_at_1pct_fpr", roc.tpr_at(0.01)):
         row |= {name: value, f"{name}_low": low, f"{name}_high": high}
