@@ -9,7 +9,6 @@ import polars as pl
 
 from recaudit import progress, tables
 from recaudit.api.collected import COLD_START, LISTS, REPLIES, SAMPLED, Collection
-from recaudit.api.labels import read_labels
 from recaudit.api.reading import Reader
 from recaudit.data import Interactions, Recommendations
 from recaudit.engine.options import (
@@ -86,7 +85,7 @@ def collect(
     everyone = reader.histories(histories)
     asked = np.arange(len(everyone.users))
     if members is not None:
-        is_member, labelled = read_labels(reader, everyone, members)
+        is_member, labelled = reader.labels(everyone, members)
         asked = asked[labelled][sample_groups(is_member[labelled], options.sample, options.seed)]
     for line in reader.record.lines():
         progress.say(line)

@@ -9,7 +9,7 @@ from recaudit import tables
 from recaudit.api.reading import Reader
 from recaudit.auditing.challenge import Challenge, Group
 from recaudit.auditing.findings import caveat
-from recaudit.data import Aligned, Codes, Flags, UserLists, Vocabulary
+from recaudit.data import Aligned, Flags, UserLists
 from recaudit.engine.access import Record
 from recaudit.engine.options import Time
 from recaudit.engine.run import require_both_groups
@@ -42,11 +42,11 @@ def read_challenge(
         is_member = _seen_before(reader, histories, trained_until)
         labelled = np.ones_like(is_member)
     else:
-        is_member, labelled = read_labels(reader, histories, members)
+        is_member, labelled = reader.labels(histories, members)
     gone, unknown = np.zeros_like(is_member), None
     if erased is not None:
         listed = reader.read("erased", tables.read_user_ids, erased)
-        codes = _find(reader, "erased", listed, histories)
+        codes = reader.find_users("erased", listed, histories)
         gone[codes[codes >= 0]] = True
         unknown = listed.subset(np.flatnonzero(codes < 0))
     labelled |= gone
@@ -55,26 +55,6 @@ def read_challenge(
     require_both_groups(challenge, reader.record)
     confirmed = training_data is not None and _confirms(reader, training_data, challenge)
     return replace(challenge, confirmed=confirmed, erased_without_history=unknown)
-
-
-def read_labels(reader: Reader, histories: UserLists, members: Any) -> tuple[Flags, Flags]:
-    """For each user: whether they are a member, and whether the file says either way."""
-    listed, users = reader.read("members", tables.read_members, members), histories.users
-    codes = _find(reader, "members", listed.users, histories)
-    known = codes >= 0
-    is_member = np.zeros(len(users), np.bool_)
-    labelled = np.full(len(users), listed.is_member is None)
-    is_member[codes[known]] = True if listed.is_member is None else listed.is_member[known]
-    labelled[codes[known]] = True
-    return is_member, labelled
-
-
-def _find(reader: Reader, role: str, listed: Vocabulary, histories: UserLists) -> Codes:
-    reader.match_users(role, listed, histories)
-    codes = histories.users.codes(listed.labels)
-    absent = {f"users in the {role} file without a history, not audited": np.sum(codes < 0)}
-    reader.record += Record(absent)
-    return codes
 
 
 def _seen_before(reader: Reader, histories: UserLists, trained_until: Any) -> Flags:

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from recaudit import spark, tables
 from recaudit.api.collected import with_collection
-from recaudit.data import Recommendations, Source, Target, UserLists, Vocabulary
+from recaudit.data import Codes, Flags, Recommendations, Source, Target, UserLists, Vocabulary
 from recaudit.engine.access import Access, Record
 from recaudit.errors import InputError
 from recaudit.native import in_background
@@ -44,6 +46,24 @@ class Reader:
     def match_items(self, role: str, table: UserLists, histories: UserLists) -> None:
         own = items_of(self._name_of_histories, histories)
         require_match("item", items_of(self.record.name(role), table), own)
+
+    def labels(self, histories: UserLists, members: Any) -> tuple[Flags, Flags]:
+        """For each user: whether they are a member, and whether the file says either way."""
+        listed, users = self.read("members", tables.read_members, members), histories.users
+        codes = self.find_users("members", listed.users, histories)
+        known = codes >= 0
+        is_member = np.zeros(len(users), np.bool_)
+        labelled = np.full(len(users), listed.is_member is None)
+        is_member[codes[known]] = True if listed.is_member is None else listed.is_member[known]
+        labelled[codes[known]] = True
+        return is_member, labelled
+
+    def find_users(self, role: str, listed: Vocabulary, histories: UserLists) -> Codes:
+        self.match_users(role, listed, histories)
+        codes = histories.users.codes(listed.labels)
+        absent = {f"users in the {role} file without a history, not audited": np.sum(codes < 0)}
+        self.record += Record(absent)
+        return codes
 
     def access(
         self,

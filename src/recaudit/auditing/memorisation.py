@@ -123,11 +123,12 @@ def _dispersion(
     forecasts, rough = _forecasts(probes.histories, replies, holders, members, reference)
     weights = 1 / (rough * (1 - rough))
     chances, folds = np.empty(len(sharers)), replies.owners % 4
-    for fold in range(4):
-        known, scale = folds != fold, np.sqrt(holders * weights)
-        with threadpool_limits(1):
-            scaled = (forecasts * scale[:, None])[known], (sharers / holders * scale)[known]
-            chances[~known] = forecasts[~known] @ np.linalg.lstsq(*scaled, rcond=1e-9)[0]
+    scale = np.sqrt(holders * weights)
+    terms, shares = forecasts * scale[:, None], sharers / holders * scale
+    with threadpool_limits(1):
+        for known in (folds != fold for fold in range(4)):
+            fitted = np.linalg.lstsq(terms[known], shares[known], rcond=1e-9)[0]
+            chances[~known] = forecasts[~known] @ fitted
     chances = chances.clip(0, 1)
     binomial = (sharers * (1 - chances) ** 2 + (holders - sharers) * chances**2) * weights / holders
     excess = replies.sums((sharers - holders * chances) ** 2 * weights / holders - binomial)

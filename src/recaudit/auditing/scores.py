@@ -159,7 +159,7 @@ def measure(
 ) -> AttackResult:
     scores = np.where(labelled.failed, np.nan, labelled.scores[attack])
     rocs = labelled.rocs(attack)
-    rule = None if threshold is None else _at_rule(scores > threshold, labelled.is_member)
+    rule = None if threshold is None else at_rule(scores > threshold, labelled.is_member)
     return AttackResult(
         description=description,
         accuracy=rule["accuracy"].value if rule else None,
@@ -188,7 +188,7 @@ def _mean(folds: Iterable[Estimate]) -> Interval:
     return Interval(value=value, low=min(low, value), high=max(high, value))
 
 
-def _at_rule(flagged: Flags, is_member: Flags) -> Rule:
+def at_rule(flagged: Flags, is_member: Flags) -> Rule:
     return {
         "accuracy": share(flagged == is_member),
         "tpr": share(flagged[is_member]),

@@ -116,6 +116,9 @@ class Recommendations:
     def with_failed(self, users: Vocabulary, lost: Flags) -> Recommendations:
         return replace(self, failed=self.failed.union(users.subset(np.flatnonzero(lost))))
 
+    def has_row(self, users: Vocabulary) -> Flags:
+        return self.lists.users.codes(users.labels) >= 0
+
     def rows_of(self, users: Vocabulary, rows: Codes) -> ItemLists:
         return self.lists.rows(self.lists.users.codes(users.labels.gather(rows)))
 

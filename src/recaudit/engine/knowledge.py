@@ -63,7 +63,7 @@ def learn(
     size = 0 if centroids_only and cold_start is not None else SAMPLE_USERS
     sampled = np.sort(np.random.default_rng(options.seed).permutation(len(users))[:size])
     sample = batches.evidence(sampled)
-    fallback = options.missing == "fallback" and (found.lists.users.codes(users.labels) < 0).any()
+    fallback = options.missing == "fallback" and not found.has_row(users).all()
     if cold_start is not None:
         cold_start = cold_start.head(options.top_n or len(items))
     elif fallback:

@@ -76,7 +76,7 @@ def without_row(
     challenge: Challenge, export: Recommendations, name: str, treatment: str | None
 ) -> Flags:
     """More than a few such users in any group need a ``treatment``: the verdict hangs on it."""
-    missing = export.lists.users.codes(challenge.users.labels) < 0
+    missing = ~export.has_row(challenge.users)
     for group in Group:
         lacking = missing[challenge.flags(group)]
         if treatment is None and lacking.sum() > _MOST_MISSING * len(lacking):
@@ -111,7 +111,7 @@ def _chosen(challenge: Challenge, access: Access, options: Options) -> tuple[Cha
     """The users who were, or will be, asked about."""
     collected = challenge
     if access.export is not None and access.export.sampled:
-        collected = challenge.keep(access.export.lists.users.codes(challenge.users.labels) >= 0)
+        collected = challenge.keep(access.export.has_row(challenge.users))
     chosen = collected.sampled(options.sample, options.seed) if access.target else collected
     require_both_groups(chosen, access.record)
     counts = {
@@ -135,7 +135,7 @@ def _coverage(challenge: Challenge, access: Access, options: Options) -> Record:
         # An erasure often takes the history too, and leaves the list.
         count = len(unknown)
         if export is not None and access.target is None:
-            count = int(np.sum(export.lists.users.codes(unknown.labels) >= 0))
+            count = int(export.has_row(unknown).sum())
         if count:
             message = (
                 f"{count:,} erased users may still be served, but have no history to check by."

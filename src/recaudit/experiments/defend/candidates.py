@@ -124,7 +124,7 @@ def study_of_variants(
     accesses = {name: _access(reader, name, variant, users) for name, variant in variants.items()}
     for export in (access.export for access in accesses.values()):
         if export is not None and export.sampled:
-            asked = export.lists.users.codes(challenge.users.labels) >= 0
+            asked = export.has_row(challenge.users)
             reader.record += Record(
                 {"users outside a collected sample, not compared": np.sum(~asked)}
             )

@@ -12,7 +12,7 @@ from recaudit import progress
 from recaudit.attacks.shadow_examples import differences
 from recaudit.attacks.shadow_free import ShadowFree
 from recaudit.attacks.suite import Suite, may_probe
-from recaudit.auditing.scores import LabelledScores, measure
+from recaudit.auditing.scores import at_rule
 from recaudit.data import Evidence, Flags, Floats, Knowledge, ShadowExamples
 from recaudit.errors import NotApplicableError
 from recaudit.experiments.cache import Arrays, digest
@@ -21,6 +21,7 @@ from recaudit.experiments.reproduce.lab import LIST_SETTINGS, Cell, Lab, Setting
 from recaudit.experiments.reproduce.plan import Baseline, CellName, Plan
 from recaudit.recommenders.quality import beside_popular
 from recaudit.registry import ATTACKS
+from recaudit.stats import Roc
 
 Row = dict[str, Any]
 
@@ -131,8 +132,7 @@ class Measurer:
         def add(varied: str, value: int, knowledge: Knowledge, evidence: Evidence) -> None:
             scored = Suite.prepare([paper.SHADOW_FREE], knowledge).score(evidence)
             for scores in scored.values():
-                figures = _figures(scores, ShadowFree.threshold, cell.is_member)
-                rates = {rate: figures[rate] for rate in paper.RATES}
+                rates = _rates(scores, ShadowFree.threshold, cell.is_member)
                 self._add("ablations", target, varied=varied, value=value, **rates)
 
         knowledge, evidence = cell.knowledge, cell.evidence
@@ -157,17 +157,22 @@ def _features(cell: Cell) -> Floats:
     return differences(cell.evidence.histories, cell.evidence.lists, cell.knowledge.vectors)
 
 
+def _rates(scores: Floats, threshold: float | None, is_member: Flags) -> Row:
+    if threshold is None:
+        return dict.fromkeys(paper.RATES)
+    return {name: rate.value for name, rate in at_rule(scores > threshold, is_member).items()}
+
+
 def _figures(scores: Floats, threshold: float | None, is_member: Flags) -> Row:
     """A user without a score stays in, and is called a non-member."""
-    labelled = LabelledScores({"": scores}, is_member, np.zeros_like(is_member))
-    found = measure(labelled, "", description="", threshold=threshold, fpr=0.01)
-    (roc,) = labelled.rocs("")
+    roc = Roc.of(scores[is_member], scores[~is_member])
     row: Row = {}
     for name, (value, low, high) in ("auc", roc.auc()), ("tpr_at_1pct_fpr", roc.tpr_at(0.01)):
         row |= {name: value, f"{name}_low": low, f"{name}_high": high}
     row["reversed_tpr_at_1pct_fpr"] = roc.reversed().tpr_at(0.01).value
-    row |= {rate: getattr(found, rate) for rate in paper.RATES} | dict(labelled.groups)
-    return row | {"unscored": found.unscored.members + found.unscored.non_members}
+    row |= _rates(scores, threshold, is_member)
+    unscored = int(np.isnan(scores).sum())
+    return row | {"members": roc.members, "non_members": roc.non_members, "unscored": unscored}
 
 
 def _seconds(attack: float, target: Cell, shadow: Cell | None) -> Row:

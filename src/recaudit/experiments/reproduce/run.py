@@ -2,12 +2,12 @@
 
 import inspect
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
 from recaudit import progress
-from recaudit.engine.options import names_of, require_whole
+from recaudit.engine.options import Names, names_of, require_whole
 from recaudit.errors import InputError
 from recaudit.experiments.datasets import Dataset, Folder, cache_folder, load_datasets, read_dataset
 from recaudit.experiments.public_sets import PUBLIC_SETS
@@ -23,7 +23,6 @@ from recaudit.registry import ATTACKS, RECOMMENDERS
 from recaudit.tables import Table, check_outputs, check_writable
 from recaudit.vectors.fitting import METHODS
 
-Names = str | Sequence[str] | None
 OwnData = Mapping[str, Table] | str | Iterable[str] | None
 
 _TABLES = "results.csv", "timings.csv", "comparison.csv", "quality.csv", "ablations.csv"
@@ -36,9 +35,9 @@ def reproduce(
     data_dir: Folder | None = None,
     seed: int = 0,
     seeds: int = 1,
-    datasets: Names = None,
-    models: Names = None,
-    attacks: Names = None,
+    datasets: Names | None = None,
+    models: Names | None = None,
+    attacks: Names | None = None,
     quick: bool = False,
     vectors: str = "svd",
     dataset: OwnData = None,
